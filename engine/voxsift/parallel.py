@@ -1,0 +1,77 @@
+"""Compiled kernels, and the thread pool that they run on.
+
+Kernels are serial and release the GIL. Numba's own `parallel=True` is not used: on its fallback
+threading layer it aborts the process when two threads compute at once.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+import numba
+
+from voxsift.errors import InputError
+from voxsift.progress import report
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+_threads: int = numba.config.NUMBA_NUM_THREADS  # the usable cores, unless the environment sets it
+_pool = ThreadPoolExecutor(max(64, os.cpu_count() or 1), "voxsift-kernel")
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile on first use, cache on disk, release the GIL, and divide as NumPy does."""
+    return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+
+
+def threads() -> int:
+    """How many threads one engine call uses."""
+    return _threads
+
+
+def set_threads(count: int) -> None:
+    """Set how many threads one engine call uses. Results do not depend on it."""
+    global _threads
+    if count < 1:
+        raise InputError(f"The number of threads must be at least 1, not {count}.")
+    _threads = count
+
+
+def spans(length: int, size: int) -> list[slice]:
+    """Cut `range(length)` into pieces of `size`. The cuts do not depend on the number of threads."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def parallel(function: Callable[[Task], Outcome], tasks: Sequence[Task]) -> list[Outcome]:
+    """Map `function` over `tasks` on all threads, in order, reporting progress between tasks.
+
+    The calling thread takes tasks too, so a call advances however busy other users keep the pool.
+    """
+    outcomes: list[Any] = [None] * len(tasks)
+    queue = iter(range(len(tasks)))
+    failed = threading.Event()
+
+    def work(reports: bool) -> None:
+        try:
+            for index in queue:
+                if failed.is_set():
+                    return
+                if reports:
+                    report(fraction=index / len(tasks))
+                outcomes[index] = function(tasks[index])
+        except BaseException:
+            failed.set()
+            raise
+
+    others = [_pool.submit(copy_context().run, work, False) for _ in range(min(_threads, len(tasks)) - 1)]
+    try:
+        work(True)
+    finally:
+        errors = [other.exception() for other in others if not other.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return outcomes
