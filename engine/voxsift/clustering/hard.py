@@ -1,0 +1,106 @@
+"""k-means."""
+
+import math
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from voxsift.clustering import kernels
+from voxsift.clustering.assignment import assign
+from voxsift.clustering.descent import Descent, Step
+from voxsift.clustering.fit import Fit
+from voxsift.clustering.kernels import COST, MASS
+from voxsift.clustering.lanes import WIDTH, scratch
+from voxsift.clustering.points import Points, as_prototypes, draw, generator, whole
+from voxsift.progress import Progress, report, reporting
+from voxsift.scan import Array
+
+_RESTARTS = 8
+
+
+def kmeans(
+    points: ArrayLike,
+    clusters: int,
+    *,
+    weights: ArrayLike | None = None,
+    seed: int = 0,
+    init: ArrayLike | None = None,
+    max_iterations: int = 300,
+    tolerance: float = 2e-3,
+    progress: Progress | None = None,
+) -> Fit:
+    """Minimise the weighted sum of squared distances from each point to its nearest prototype.
+
+    The best of several starts on a sample is polished on all points. With `init`, the run is Lloyd's
+    algorithm from those prototypes. It ends when no prototype moves by more than `tolerance` times its
+    cluster's radius. No cluster is empty: with few distinct points there are fewer clusters.
+    """
+    data, rng = Points.checked(points, weights), generator(seed)
+    clusters = whole(clusters, "The number of clusters", 1)
+    descent = Descent(max_iterations, tolerance, extrapolates=init is None)
+    with reporting(progress):
+        report("Clustering")
+        if init is None:
+            start = search(summary(data, clusters, rng), clusters, rng, _RESTARTS)
+        else:
+            start = as_prototypes(init, len(data.columns), clusters)
+        step, iterations = descent.run(partial(_lloyd, data), start)
+    assert step.labels is not None
+    return Fit(data.columns.T, step.prototypes, step.labels, iterations, step.objective * data.unit)
+
+
+def summary(data: Points, clusters: int, rng: np.random.Generator) -> Points:
+    """A weighted sample on which any `clusters` prototypes cost about what they cost on all points.
+
+    Half of the draws follow each point's part in the objective of a rough clustering, and half are shared
+    equally among its clusters, so that small and remote groups are kept.
+    """
+    size = max(4096, 400 * clusters)
+    if len(data) <= size:
+        return data
+    rough = _seeds(data.sample(size, rng), clusters, rng)
+    labels, importance, sums = assign(data.columns, rough, data.weights)
+    importance /= sums[:, COST].sum() or 1
+    importance += (1 / (len(rough) * np.maximum(sums[:, MASS], 1e-300))).take(labels)
+    importance *= data.weights
+    return data.sample(size, rng, importance)
+
+
+def search(data: Points, clusters: int, rng: np.random.Generator, restarts: int) -> Array:
+    """The best prototypes from several starts."""
+    descent, evaluate = Descent(50, 1e-2), partial(_lloyd, data)
+    steps = [descent.run(evaluate, _seeds(data, clusters, rng))[0] for _ in range(restarts)]
+    return min(steps, key=lambda step: step.objective).prototypes
+
+
+def _seeds(data: Points, clusters: int, rng: np.random.Generator) -> Array:
+    """Greedy k-means++. It stops early when every point is on a prototype."""
+    tries = 2 + int(math.log(clusters))
+    tile, trials = scratch(len(data.columns)), scratch(tries, -(-len(data) // WIDTH))
+    least, importance = np.full(len(data), np.inf), data.weights
+    seeds: list[Array] = []
+    while len(seeds) < clusters and importance.any():
+        report()
+        candidates, costs = data.rows(draw(importance, tries if seeds else 1, rng)), scratch(tries)
+        kernels.try_candidates(data.columns, data.weights, candidates, least, tile, trials, costs)
+        best = costs[: len(candidates)].sum(axis=1).argmin()
+        seeds.append(candidates[best])
+        least = trials[best].ravel()[: len(data)].copy()
+        importance = least * data.weights
+    return np.array(seeds)
+
+
+def _lloyd(data: Points, prototypes: Array) -> Step:
+    """One pass. An empty cluster first moves to the costliest point, or goes if no point costs anything."""
+    while True:
+        labels, distances, sums = assign(data.columns, prototypes, data.weights)
+        is_used = sums[:, MASS] > 0
+        if is_used.all():
+            return Step(prototypes, sums, labels)
+        costs = distances * data.weights
+        if costs.any():
+            prototypes = prototypes.copy()
+            prototypes[is_used.argmin()] = data.rows([costs.argmax()])[0]
+        else:
+            prototypes = prototypes[is_used]
