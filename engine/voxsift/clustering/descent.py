@@ -1,7 +1,7 @@
 """The iteration that k-means and the fuzzy methods share: move each prototype to a weighted mean."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -64,6 +64,14 @@ class Descent:
             else:
                 reach = max(length / 4, 2)
         return step, iteration
+
+
+ROUGH = Descent(max_iterations=50, tolerance=1e-2)
+"""Enough to tell a good start from a poor one."""
+
+
+def best(steps: Iterable[Step]) -> Step:
+    return min(steps, key=lambda step: step.objective)
 
 
 def _leap(first: Step, second: Step, reach: float) -> tuple[Array, float]:

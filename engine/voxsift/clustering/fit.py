@@ -1,7 +1,11 @@
 """The result of a clustering."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from voxsift.clustering import assignment
+from voxsift.errors import InputError
+from voxsift.limits import require_memory
 from voxsift.scan import Array
 
 
@@ -27,3 +31,17 @@ class Fit:
     m: float = 2.0
     b: float = 2.0
     eta: float = 2.0
+
+    @cached_property
+    def membership(self) -> Array:
+        """(n, c) fuzzy memberships. After k-means or mean shift they are those of m = 2."""
+        return assignment.membership(self.points, self.prototypes, self.m)
+
+    @cached_property
+    def typicality(self) -> Array:
+        """(n, c) typicalities. After FCM they are those of PFCM's defaults, b = η = 2."""
+        if self.gamma is None:
+            raise InputError("k-means and mean shift give no typicality: use fcm, pfcm or pcm.")
+        require_memory(24 * len(self.points) * len(self.prototypes), "The typicality matrix")
+        distances = assignment.squared_distances(self.points, self.prototypes)
+        return assignment.typicality(distances, self.gamma, self.b, self.eta)

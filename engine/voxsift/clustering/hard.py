@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from voxsift.clustering import kernels
 from voxsift.clustering.assignment import assign
-from voxsift.clustering.descent import Descent, Step
+from voxsift.clustering.descent import ROUGH, Descent, Step, best
 from voxsift.clustering.fit import Fit
 from voxsift.clustering.kernels import COST, MASS
-from voxsift.clustering.lanes import WIDTH, scratch
+from voxsift.clustering.lanes import WIDTH, scratch, totals
 from voxsift.clustering.points import Points, as_prototypes, draw, generator, whole
 from voxsift.progress import Progress, report, reporting
 from voxsift.scan import Array
@@ -42,7 +42,7 @@ def kmeans(
     with reporting(progress):
         report("Clustering")
         if init is None:
-            start = search(summary(data, clusters, rng), clusters, rng, _RESTARTS)
+            start = best(rough_fits(summary(data, clusters, rng), clusters, rng, _RESTARTS)).prototypes
         else:
             start = as_prototypes(init, len(data.columns), clusters)
         step, iterations = descent.run(partial(_lloyd, data), start)
@@ -67,11 +67,10 @@ def summary(data: Points, clusters: int, rng: np.random.Generator) -> Points:
     return data.sample(size, rng, importance)
 
 
-def search(data: Points, clusters: int, rng: np.random.Generator, restarts: int) -> Array:
-    """The best prototypes from several starts."""
-    descent, evaluate = Descent(50, 1e-2), partial(_lloyd, data)
-    steps = [descent.run(evaluate, _seeds(data, clusters, rng))[0] for _ in range(restarts)]
-    return min(steps, key=lambda step: step.objective).prototypes
+def rough_fits(data: Points, clusters: int, rng: np.random.Generator, restarts: int) -> list[Step]:
+    """k-means from several starts, each run only until it can be compared with the others."""
+    starts = [_seeds(data, clusters, rng) for _ in range(restarts if clusters > 1 else 1)]
+    return [ROUGH.run(partial(_lloyd, data), start)[0] for start in starts]
 
 
 def _seeds(data: Points, clusters: int, rng: np.random.Generator) -> Array:
@@ -82,11 +81,11 @@ def _seeds(data: Points, clusters: int, rng: np.random.Generator) -> Array:
     seeds: list[Array] = []
     while len(seeds) < clusters and importance.any():
         report()
-        candidates, costs = data.rows(draw(importance, tries if seeds else 1, rng)), scratch(tries)
+        candidates, costs = data.rows(draw(importance, tries if seeds else 1, rng)), totals(tries)
         kernels.try_candidates(data.columns, data.weights, candidates, least, tile, trials, costs)
-        best = costs[: len(candidates)].sum(axis=1).argmin()
-        seeds.append(candidates[best])
-        least = trials[best].ravel()[: len(data)].copy()
+        winner = costs[: len(candidates)].sum(axis=1).argmin()
+        seeds.append(candidates[winner])
+        least = trials[winner].ravel()[: len(data)].copy()
         importance = least * data.weights
     return np.array(seeds)
 

@@ -10,7 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from voxsift.clustering.lanes import WIDTH, fetch, filled, if_less, load, multiply_add, store
+from voxsift.clustering.lanes import (
+    WIDTH,
+    add_product,
+    fetch,
+    filled,
+    if_less,
+    load,
+    multiply_add,
+    raised,
+    store,
+)
 from voxsift.parallel import kernel
 from voxsift.scan import Array
 
@@ -79,7 +89,7 @@ def try_candidates(
 ) -> None:
     """For k-means++: each row's distance, and the objective, if one of the candidates joined the prototypes.
 
-    `least` is the distance so far. `trials` is scratch (candidates, tiles), and `costs` (candidates).
+    `least` is the distance so far. `trials` is scratch (candidates, tiles), and `costs` totals (candidates).
     """
     for block in range(trials.shape[1]):
         first = block * WIDTH
@@ -90,4 +100,118 @@ def try_candidates(
             distance = _distance(tile, candidates, candidate)
             after = if_less(distance, before, distance, before)
             store(trials, candidate * trials.shape[1] + block, after)
-            store(costs, candidate, multiply_add(weight, after, load(costs, candidate)))
+            add_product(costs, candidate, weight, after)
+
+
+@kernel
+def _add_pull(sums: Array, tile: Array, prototypes: Array, cluster: int, pull: Any) -> None:
+    """Add rows' offsets and weight to a cluster's totals: eq. 7 of paper B."""
+    axes = prototypes.shape[1]
+    for axis in range(axes):
+        add_product(sums, cluster * (axes + 2) + axis, pull, load(tile, axis) - prototypes[cluster, axis])
+    add_product(sums, cluster * (axes + 2) + axes, pull, 1.0)
+
+
+@kernel
+def _shares(tile: Array, prototypes: Array, m: float, distances: Array, shares: Array) -> Any:
+    """Write a tile's distances and shares. A membership is a share times the factor that is returned.
+
+    This is eq. 5 of paper B with each distance divided into the least, so that no power exceeds 1.
+    """
+    least, total = filled(np.inf), filled(0.0)
+    for cluster in range(len(prototypes)):
+        distance = _distance(tile, prototypes, cluster)
+        store(distances, cluster, distance)
+        least = if_less(distance, least, distance, least)
+    exponent = 1 / (m - 1)
+    for cluster in range(len(prototypes)):
+        distance = load(distances, cluster)
+        share = raised(if_less(least, distance, least / distance, 1.0), exponent)
+        store(shares, cluster, share)
+        total = total + share
+    return 1.0 / total
+
+
+@kernel
+def fuzzy_sums(
+    columns: Array,
+    weights: Array,
+    start: int,
+    stop: int,
+    prototypes: Array,
+    gamma: Array,
+    parameters: tuple[float, float, float, float],
+    tile: Array,
+    distances: Array,
+    shares: Array,
+    sums: Array,
+) -> None:
+    """One pass of PFCM with parameters (a, b, m, η). FCM has b = 0 and PCM has a = 0.
+
+    `tile` is scratch (d), `distances` and `shares` are scratch (c), and `sums` is totals (c, d + 2).
+    """
+    a, b, m, eta = parameters
+    clusters, axes = prototypes.shape
+    exponent = 1 / (eta - 1)
+    for first in range(start, stop, WIDTH):
+        count = min(WIDTH, stop - first)
+        _fill(tile, columns, first, count)
+        weight, factor = fetch(weights, first, count), _shares(tile, prototypes, m, distances, shares)
+        for cluster in range(clusters):
+            distance = load(distances, cluster)
+            pull = a * raised(load(shares, cluster) * factor, m)
+            cost = pull * distance
+            if b > 0:
+                scaled = if_less(0.0, distance, distance * (b / gamma[cluster]), 0.0)
+                typicality = 1.0 / (1.0 + raised(scaled, exponent))
+                # At the typicality of eq. 6, its two terms in eq. 4 add up to b · t^(η − 1) · d².
+                part = b * raised(typicality, eta - 1)
+                pull = multiply_add(part, typicality, pull)
+                cost = cost + if_less(0.0, typicality, part * distance, gamma[cluster])
+            _add_pull(sums, tile, prototypes, cluster, weight * pull)
+            add_product(sums, cluster * (axes + 2) + axes + 1, weight, cost)
+
+
+@kernel
+def memberships(
+    columns: Array,
+    start: int,
+    stop: int,
+    prototypes: Array,
+    m: float,
+    tile: Array,
+    distances: Array,
+    shares: Array,
+    offset: int,
+    out: Array,
+) -> None:
+    """Fill rows of `out` with memberships of the clusters from `offset` on. Scratch is as in `fuzzy_sums`."""
+    for first in range(start, stop, WIDTH):
+        count = min(WIDTH, stop - first)
+        _fill(tile, columns, first, count)
+        factor = _shares(tile, prototypes, m, distances, shares)
+        for column in range(out.shape[1]):
+            store(tile, 0, load(shares, offset + column) * factor)
+            for lane in range(count):
+                out[first + lane, column] = tile[0, lane]
+
+
+@kernel
+def window_sums(
+    columns: Array,
+    weights: Array,
+    start: int,
+    stop: int,
+    centres: Array,
+    bandwidth: float,
+    tile: Array,
+    sums: Array,
+) -> None:
+    """For mean shift: the sums over the rows within `bandwidth` of each centre."""
+    for first in range(start, stop, WIDTH):
+        count = min(WIDTH, stop - first)
+        _fill(tile, columns, first, count)
+        weight = fetch(weights, first, count)
+        for centre in range(len(centres)):
+            pull = if_less(bandwidth * bandwidth, _distance(tile, centres, centre), 0.0, weight)
+            _add_pull(sums, tile, centres, centre, pull)

@@ -22,6 +22,7 @@ from voxsift.scan import Array
 
 WIDTH = 32
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_FOLDED = ir.VectorType(ir.DoubleType(), 8)  # running totals are narrower, to fit the first-level cache
 
 
 class Lanes(types.Type):
@@ -52,8 +53,9 @@ def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
 
 def _call(name: str) -> Callable[..., Any]:
     def emit(builder: Any, *values: Any) -> Any:
-        signature = ir.FunctionType(_VECTOR, [_VECTOR] * len(values))
-        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{WIDTH}f64")
+        kind = values[0].type
+        signature = ir.FunctionType(kind, [kind] * len(values))
+        function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{kind.count}f64")
         return builder.call(function, values)
 
     return emit
@@ -63,16 +65,37 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> 
     return builder.gep(context.make_array(kind)(context, builder, array).data, [offset])
 
 
-def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
-    address = _address(context, builder, kind, array, builder.mul(row, row.type(WIDTH)))
-    return builder.bitcast(address, _VECTOR.as_pointer())
+def _row(context: Any, builder: Any, kind: Any, array: Any, row: Any, vector: Any = _VECTOR) -> Any:
+    address = _address(context, builder, kind, array, builder.mul(row, row.type(vector.count)))
+    return builder.bitcast(address, vector.as_pointer())
 
 
-def scratch(*shape: int) -> Array:
-    """Zeros of the shape (*shape, WIDTH), aligned so that no `load` or `store` straddles cache lines."""
-    size = math.prod(shape) * WIDTH
+def scratch(*shape: int, width: int = WIDTH) -> Array:
+    """Zeros of the shape (*shape, width), aligned so that no `load` or `store` straddles cache lines."""
+    size = math.prod(shape) * width
     room = np.zeros(size + 8)
-    return room[-room.ctypes.data // 8 % 8 :][:size].reshape(*shape, WIDTH)
+    return room[-room.ctypes.data // 8 % 8 :][:size].reshape(*shape, width)
+
+
+def totals(*shape: int) -> Array:
+    """Running totals for `add_product`. Sum over the last axis to read them."""
+    return scratch(*shape, width=_FOLDED.count)
+
+
+@intrinsic
+def add_product(_: Any, array: Any, row: Any, x: Any, y: Any) -> Any:
+    """Add x · y, over all lanes, to a row of a `totals` array."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _row(context, builder, array, *values[:2], _FOLDED)
+        factors = [_widened(context, builder, *pair) for pair in zip(values[2:], (x, y), strict=True)]
+        total, size = builder.load(address, align=8), _FOLDED.count
+        for first in range(0, WIDTH, size):
+            part = ir.VectorType(cgutils.int32_t, size)(list(range(first, first + size)))
+            total = _call("fmuladd")(builder, *(builder.shuffle_vector(f, f, part) for f in factors), total)
+        builder.store(total, address, align=8)
+
+    return types.void(array, types.intp, x, y), generate
 
 
 @intrinsic

@@ -59,8 +59,11 @@ class Points:
             return self
         importance = self.weights if importance is None else importance
         index, times = np.unique(draw(importance, size, rng), return_counts=True)
-        weights = self.weights[index] / importance[index] * times * (importance.sum() / size)
-        return Points(_read_only(self.columns.take(index, axis=1)), weights, self.unit)
+        return self.subset(index, times * (importance.sum() / size) / importance[index])
+
+    def subset(self, index: Array, factor: Array | float = 1.0) -> "Points":
+        """Some of the points, with their weights times `factor`."""
+        return Points(_read_only(self.columns.take(index, axis=1)), self.weights[index] * factor, self.unit)
 
 
 def draw(importance: Array, size: int, rng: np.random.Generator) -> Array:
