@@ -12,6 +12,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 import numba
+from numpy.typing import NDArray
 
 from voxsift.errors import InputError
 from voxsift.progress import report
@@ -26,6 +27,13 @@ _pool = ThreadPoolExecutor(max(64, os.cpu_count() or 1), "voxsift-kernel")
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, cache on disk, release the GIL, and divide as NumPy does."""
     return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A read-only view. It protects shared results, and Numba compiles once if all callers pass one."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def threads() -> int:

@@ -1,0 +1,124 @@
+"""From an image to its max-tree: flood blocks in parallel, merge them, number the nodes."""
+
+import math
+import threading
+from itertools import product
+
+import numpy as np
+from numba import uint32
+
+from voxsift.errors import InputError
+from voxsift.parallel import kernel, parallel, spans
+from voxsift.progress import report
+from voxsift.scan import Array
+from voxsift.tree.flood import flood, lay_out, write_back
+from voxsift.tree.lookup import look_up
+from voxsift.tree.merge import Forest, merge
+from voxsift.tree.ranks import rank
+
+BLOCK_VOXELS = 2**18
+"""Small enough that a flood's random accesses stay in the cache, large enough that faces are few."""
+
+CONNECTIVITIES = {2: (4, 8), 3: (6, 18, 26)}
+
+
+def neighbour_steps(ndim: int, connectivity: int) -> Array:
+    """The (z, y, x) steps to a voxel's neighbours. A 2D image is one slice."""
+    if connectivity not in CONNECTIVITIES[ndim]:
+        choices = " or ".join(map(str, CONNECTIVITIES[ndim]))
+        raise InputError(f"The connectivity of a {ndim}D image is {choices}, not {connectivity}.")
+    reach = CONNECTIVITIES[ndim].index(connectivity) + 1
+    steps = np.array(list(product((-1, 0, 1) if ndim == 3 else (0,), (-1, 0, 1), (-1, 0, 1))))
+    moves = np.abs(steps).sum(axis=1)
+    return steps[(moves > 0) & (moves <= reach)]
+
+
+def build(data: Array, steps: Array, dark: bool) -> tuple[Array, Array, Array, Array]:
+    """Return the parent, level and own voxel count of every node, and the node of every voxel."""
+    volume = data.reshape((1,) * (3 - data.ndim) + data.shape)
+    block = _block_shape(volume.shape)
+    node_map = np.empty(volume.shape, np.int32)
+    report("Building the tree")
+    forest, values = _flood_blocks(volume, node_map, block, steps, dark)
+    report("Joining the tree")
+    alias = merge(forest, node_map, block, steps)
+    parent, ranks, owned = _renumber(forest, alias, node_map)
+    return parent, look_up(values, ranks), owned, node_map.reshape(data.shape)
+
+
+def _block_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    block = list(shape)
+    while math.prod(block) > BLOCK_VOXELS:
+        longest = block.index(max(block))
+        block[longest] = (block[longest] + 1) // 2
+    return tuple(block)
+
+
+def _flood_blocks(
+    volume: Array, node_map: Array, block: tuple[int, ...], steps: Array, dark: bool
+) -> tuple[Forest, Array]:
+    """Flood every block. Returns their nodes, and the grey value of each rank."""
+    blocks: list[list[Array]] = []
+    total = 0
+    lock = threading.Lock()
+
+    def flood_block(box: tuple[slice, ...]) -> None:
+        nonlocal total
+        ranks, values = rank(np.ascontiguousarray(volume[box]), dark)
+        shape = np.array(ranks.shape)
+        cells = np.zeros(shape + 2 * (shape > 1), np.int32)
+        offsets = steps[~steps[:, shape == 1].any(axis=1)] @ (np.array(cells.strides) // cells.itemsize)
+        # A step of 0 finds nothing new. Padding with it lets thin blocks share a compiled kernel.
+        neighbours = (*offsets.tolist(), *[0] * (max(len(steps), 6) - len(offsets)))
+        parent, node_ranks = flood(cells.reshape(-1), neighbours, offsets, lay_out(ranks, cells, len(values)))
+        with lock:
+            base, total = total, total + len(parent)
+            blocks.append(columns := [parent + base, values[node_ranks]])
+        corners = np.array([(part.start, part.stop) for part in box])
+        columns.extend(write_back(cells, node_map, corners, base, len(parent)))
+
+    parallel(flood_block, list(product(*map(spans, volume.shape, block))))
+    parent, levels, first, owned = parallel(np.concatenate, list(zip(*blocks, strict=True)))
+    blocks.clear()
+    ranks, values = rank(levels, dark)
+    return Forest(parent, ranks, first, owned), values
+
+
+def _renumber(forest: Forest, alias: Array, node_map: Array) -> tuple[Array, Array, Array]:
+    """Number the nodes by level, then by first voxel, whichever thread found them."""
+    keys = _sort_keys(alias, forest.rank, forest.first)
+    keys.sort()
+    voxels = node_map.reshape(-1)
+    old, ranks = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+    number = np.empty(len(alias), np.int32)
+    parallel(
+        lambda part: _assign(keys[part], part.start, voxels, alias, old[part], ranks[part], number),
+        spans(len(keys), 2**16),
+    )
+    number = look_up(number, alias)
+    look_up(number, voxels, out=voxels)
+    return look_up(look_up(number, forest.parent), old), ranks, look_up(forest.owned, old)
+
+
+@kernel
+def _sort_keys(alias: Array, ranks: Array, first: Array) -> Array:
+    keys = np.empty(len(alias) + 1, np.int64)
+    count = 0
+    for node in range(len(alias)):
+        keys[count] = (np.int64(ranks[node]) << 32) | first[node]
+        count += alias[node] == node
+    return keys[:count]
+
+
+@kernel
+def _assign(
+    keys: Array, start: int, voxels: Array, alias: Array, old: Array, ranks: Array, number: Array
+) -> None:
+    """Find the node behind each sorted key through its first voxel. Short loops overlap their misses."""
+    for index in range(len(keys)):
+        ranks[index] = keys[index] >> 32
+        old[index] = voxels[uint32(keys[index] & 0xFFFFFFFF)]
+    for index in range(len(keys)):
+        old[index] = alias[uint32(old[index])]
+    for index in range(len(keys)):
+        number[uint32(old[index])] = start + index
