@@ -74,6 +74,12 @@ def best(steps: Iterable[Step]) -> Step:
     return min(steps, key=lambda step: step.objective)
 
 
+def refine(evaluate: Callable[[Array], Step], rough: Step) -> Array:
+    """The prototypes of a rough fit, run on until they settle, and sorted."""
+    prototypes = Descent(100, 1e-4).run(evaluate, rough.prototypes)[0].prototypes
+    return prototypes[np.lexsort(prototypes.T[::-1])]
+
+
 def _leap(first: Step, second: Step, reach: float) -> tuple[Array, float]:
     """Where two consecutive steps are heading, and the leap's length in steps: from 1 to `reach`."""
     velocity = second.prototypes - first.prototypes

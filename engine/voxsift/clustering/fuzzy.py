@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from voxsift.clustering import kernels
 from voxsift.clustering.assignment import assign, squared_distances
-from voxsift.clustering.descent import ROUGH, Descent, Step, best
+from voxsift.clustering.descent import ROUGH, Descent, Step, best, refine
 from voxsift.clustering.fit import Fit
 from voxsift.clustering.hard import rough_fits, summary
 from voxsift.clustering.kernels import MASS
@@ -21,6 +21,7 @@ from voxsift.scan import Array
 MAX_ITERATIONS = 300
 TOLERANCE = 1e-7
 _RESTARTS = 4
+_GUARD_TOLERANCE = 1e-3
 _GUARD_FACTORS = (1.0, 1 / 2, 1 / 4, 1 / 8, 1 / 16)
 
 
@@ -123,9 +124,7 @@ def _fcm(data: Points, clusters: int, m: float, seed: int, init: ArrayLike | Non
         sample = summary(data, clusters, rng)
         on_sample = partial(_step, sample, parameters, no_gamma)
         starts = rough_fits(sample, clusters, rng, _RESTARTS)
-        prototypes = best(ROUGH.run(on_sample, start.prototypes)[0] for start in starts).prototypes
-        if sample is not data:
-            prototypes = replace(descent, tolerance=1e-4).run(on_sample, prototypes)[0].prototypes
+        prototypes = refine(on_sample, best(ROUGH.run(on_sample, start.prototypes)[0] for start in starts))
     else:
         prototypes = as_prototypes(init, len(data.columns), clusters)
     iterations = 0
@@ -148,15 +147,22 @@ def _possibilistic(
     """Continue from FCM, at the given K or under the collapse guard."""
     assert start.gamma is not None
     fit = replace(start, b=parameters.b, eta=parameters.eta, gamma=start.gamma * (K or 1))
-    least_gaps = squared_distances(start.prototypes, start.prototypes) / 4
+    least_gaps = squared_distances(start.prototypes, start.prototypes) / 4 if K is None else 0
+    # The last digits of a fit are its slowest, and are not needed to see that it has collapsed.
+    stages = [descent]
+    if K is None and descent.extrapolates and descent.tolerance < _GUARD_TOLERANCE:
+        stages.insert(0, replace(descent, tolerance=_GUARD_TOLERANCE))
     for factor in _GUARD_FACTORS if K is None else (K,):
         report("Fitting typicalities")
-        step, more = descent.run(partial(_step, data, parameters, factor * start.gamma), start.prototypes)
-        fit = replace(fit, iterations=fit.iterations + more)
-        if K is None and (squared_distances(step.prototypes, step.prototypes) < least_gaps).any():
-            continue
-        labels, _, sums = assign(data.columns, step.prototypes, data.weights)
-        if K is not None or sums[:, MASS].all():
-            objective = step.objective * data.unit
-            return replace(fit, prototypes=step.prototypes, labels=labels, objective=objective, K=factor)
+        prototypes = start.prototypes
+        for stage in stages:
+            step, more = stage.run(partial(_step, data, parameters, factor * start.gamma), prototypes)
+            prototypes, fit = step.prototypes, replace(fit, iterations=fit.iterations + more)
+            if (squared_distances(prototypes, prototypes) < least_gaps).any():
+                break
+        else:
+            labels, _, sums = assign(data.columns, prototypes, data.weights)
+            if K is not None or sums[:, MASS].all():
+                objective = step.objective * data.unit
+                return replace(fit, prototypes=prototypes, labels=labels, objective=objective, K=factor)
     return replace(fit, objective=parameters.a * start.objective, K=0.0)  # FCM is PFCM's limit at K = 0

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from voxsift.clustering import kernels
 from voxsift.clustering.assignment import assign
-from voxsift.clustering.descent import ROUGH, Descent, Step, best
+from voxsift.clustering.descent import ROUGH, Descent, Step, best, refine
 from voxsift.clustering.fit import Fit
 from voxsift.clustering.kernels import COST, MASS
 from voxsift.clustering.lanes import WIDTH, scratch, totals
@@ -16,7 +16,8 @@ from voxsift.clustering.points import Points, as_prototypes, draw, generator, wh
 from voxsift.progress import Progress, report, reporting
 from voxsift.scan import Array
 
-_RESTARTS = 8
+_RESTARTS = 10
+_SAMPLING_ROUNDS = 8
 
 
 def kmeans(
@@ -27,7 +28,7 @@ def kmeans(
     seed: int = 0,
     init: ArrayLike | None = None,
     max_iterations: int = 300,
-    tolerance: float = 2e-3,
+    tolerance: float = 5e-3,
     progress: Progress | None = None,
 ) -> Fit:
     """Minimise the weighted sum of squared distances from each point to its nearest prototype.
@@ -42,7 +43,9 @@ def kmeans(
     with reporting(progress):
         report("Clustering")
         if init is None:
-            start = best(rough_fits(summary(data, clusters, rng), clusters, rng, _RESTARTS)).prototypes
+            sample = summary(data, clusters, rng)
+            rough = best(rough_fits(sample, clusters, rng, _RESTARTS))
+            start = refine(partial(_lloyd, sample), rough)
         else:
             start = as_prototypes(init, len(data.columns), clusters)
         step, iterations = descent.run(partial(_lloyd, data), start)
@@ -58,13 +61,20 @@ def summary(data: Points, clusters: int, rng: np.random.Generator) -> Points:
     """
     size = max(4096, 400 * clusters)
     if len(data) <= size:
-        return data
+        return data.merged()
     rough = _seeds(data.sample(size, rng), clusters, rng)
-    labels, importance, sums = assign(data.columns, rough, data.weights)
-    importance /= sums[:, COST].sum() or 1
-    importance += (1 / (len(rough) * np.maximum(sums[:, MASS], 1e-300))).take(labels)
-    importance *= data.weights
-    return data.sample(size, rng, importance)
+    for _ in range(_SAMPLING_ROUNDS):
+        labels, importance, sums = assign(data.columns, rough, data.weights)
+        cost = sums[:, COST].sum()
+        importance /= cost or 1
+        importance += (1 / (len(rough) * np.maximum(sums[:, MASS], 1e-300))).take(labels)
+        importance *= data.weights
+        sample = data.sample(size, rng, importance)
+        # With heavy tails, points that the rough clustering missed take the draws from all nearer groups.
+        rough = _seeds(sample, clusters, rng)
+        if _lloyd(sample, rough).objective >= cost / 2:
+            break
+    return sample
 
 
 def rough_fits(data: Points, clusters: int, rng: np.random.Generator, restarts: int) -> list[Step]:
@@ -77,16 +87,15 @@ def _seeds(data: Points, clusters: int, rng: np.random.Generator) -> Array:
     """Greedy k-means++. It stops early when every point is on a prototype."""
     tries = 2 + int(math.log(clusters))
     tile, trials = scratch(len(data.columns)), scratch(tries, -(-len(data) // WIDTH))
-    least, importance = np.full(len(data), np.inf), data.weights
-    seeds: list[Array] = []
-    while len(seeds) < clusters and importance.any():
+    first = data.rows(draw(data.weights, 1, rng))
+    seeds, least = list(first), assign(data.columns, first)[1]
+    while len(seeds) < clusters and (importance := least * data.weights).any():
         report()
-        candidates, costs = data.rows(draw(importance, tries if seeds else 1, rng)), totals(tries)
+        candidates, costs = data.rows(draw(importance, tries, rng)), totals(tries)
         kernels.try_candidates(data.columns, data.weights, candidates, least, tile, trials, costs)
-        winner = costs[: len(candidates)].sum(axis=1).argmin()
+        winner = costs.sum(axis=1).argmin()
         seeds.append(candidates[winner])
         least = trials[winner].ravel()[: len(data)].copy()
-        importance = least * data.weights
     return np.array(seeds)
 
 

@@ -27,6 +27,8 @@ from voxsift.scan import Array
 MASS, COST = -2, -1
 """A row of sums holds d weighted offsets from the prototype, then its weight and its part of the objective."""
 
+_TINY = 1e-305  # keeps the reciprocal of a distance finite
+
 
 @kernel
 def _fill(tile: Array, columns: Array, first: int, count: int) -> None:
@@ -74,13 +76,18 @@ def assign(
             row = np.uint64(first + lane)
             distances[row] = tile[axes, lane]
             labels[row] = np.int32(tile[axes + 1, lane])
-        for lane in range(count if len(weights) else 0):
-            row = np.uint64(first + lane)
-            label, weight = np.uint32(labels[row]), weights[row]
-            for axis in range(axes):
-                sums[label, axis] += weight * (tile[axis, lane] - prototypes[label, axis])
-            sums[label, axes] += weight
-            sums[label, axes + 1] += weight * distances[row]
+        if len(weights) == 0:
+            continue
+        store(tile, axes + 1, fetch(weights, first, count))
+        winners = labels[first : first + count]
+        for axis in range(axes):
+            for lane in range(count):
+                label = np.uint32(winners[lane])
+                sums[label, axis] += tile[axes + 1, lane] * (tile[axis, lane] - prototypes[label, axis])
+        for lane in range(count):
+            label = np.uint32(winners[lane])
+            sums[label, axes] += tile[axes + 1, lane]
+            sums[label, axes + 1] += tile[axes + 1, lane] * tile[axes, lane]
 
 
 @kernel
@@ -122,11 +129,12 @@ def _shares(tile: Array, prototypes: Array, m: float, distances: Array, shares: 
     for cluster in range(len(prototypes)):
         distance = _distance(tile, prototypes, cluster)
         store(distances, cluster, distance)
+        store(shares, cluster, 1.0 / (distance + _TINY))  # here, the division overlaps the next distance
         least = if_less(distance, least, distance, least)
     exponent = 1 / (m - 1)
     for cluster in range(len(prototypes)):
-        distance = load(distances, cluster)
-        share = raised(if_less(least, distance, least / distance, 1.0), exponent)
+        ratio = least * load(shares, cluster)
+        share = raised(if_less(least, load(distances, cluster), ratio, 1.0), exponent)
         store(shares, cluster, share)
         total = total + share
     return 1.0 / total

@@ -12,14 +12,13 @@ from voxsift.clustering.descent import Descent, Step
 from voxsift.clustering.fit import Fit
 from voxsift.clustering.kernels import COST, MASS
 from voxsift.clustering.lanes import scratch, totals
-from voxsift.clustering.points import Points, draw, generator, number, whole
+from voxsift.clustering.points import Points, as_columns, draw, equal_columns, generator, number, whole
 from voxsift.errors import InputError
 from voxsift.parallel import parallel, spans
 from voxsift.progress import Progress, report, reporting
 from voxsift.scan import Array
 
 _SAMPLE = 8192
-_QUANTILE = 0.3
 _SEEDS_AT_ONCE = 128
 
 
@@ -30,7 +29,7 @@ def mean_shift(
     weights: ArrayLike | None = None,
     seed: int = 0,
     max_clusters: int | None = None,
-    min_share: float = 0.005,
+    min_share: float = 0.01,
     max_iterations: int = 300,
     tolerance: float = 1e-3,
     progress: Progress | None = None,
@@ -54,6 +53,7 @@ def mean_shift(
         # A thin sample has many false peaks. Only those that could pass `min_share` climb on all points.
         shares = assign(sample.columns, modes, sample.weights)[2][:, MASS]
         modes = modes[np.argsort(-shares, kind="stable")[: math.ceil(2 / max(min_share, 1 / _SAMPLE))]]
+        modes = _behind_valleys(sample, modes, radius)
         report("Refining modes")
         modes, density, iterations = _climb(data, modes, radius, descent)
         labels, modes, sums = _merge_small(data, _apart(modes, density, radius), min_share, most)
@@ -62,10 +62,15 @@ def mean_shift(
 
 
 def _estimate(data: Points, rng: np.random.Generator) -> float:
-    """The mean radius that holds 30% of the weight around a point, as scikit-learn estimates it."""
+    """The mean radius that holds a fraction of the weight around a point.
+
+    The fraction shrinks with the number of points at the rate that suits estimates of a density's gradient.
+    """
+    axes, count = len(data.columns), min(data.weights.sum() ** 2 / np.square(data.weights).sum(), _SAMPLE)
+    fraction = np.clip(count ** (-axes / (axes + 6)), 0.08, 0.3)
     centres, others = (data.rows(draw(data.weights, size, rng)) for size in (256, 1024))
     distances = np.sqrt(squared_distances(centres, others))
-    rank = int(_QUANTILE * len(others))
+    rank = int(fraction * len(others))
     if radius := float(np.partition(distances, rank)[:, rank].mean()):
         return radius
     # A few repeated values hold the weight, and each should be a mode. With one value, any radius does.
@@ -75,7 +80,7 @@ def _estimate(data: Points, rng: np.random.Generator) -> float:
 def _peaks(data: Points, radius: float, descent: Descent) -> Array:
     """Climb from a point in each occupied cell of a grid, heavy cells first, skipping known basins."""
     rows, weights = data.rows(np.flatnonzero(data.weights)), data.weights[data.weights > 0]
-    first, cell = _cells(rows, radius)
+    first, cell = equal_columns(np.rint(rows.T / max(radius, 1e-180)))
     seeds = rows[first[np.argsort(-np.bincount(cell, weights), kind="stable")]]
     peaks, total = seeds[:0], len(seeds)
     while len(seeds):
@@ -88,19 +93,10 @@ def _peaks(data: Points, radius: float, descent: Descent) -> Array:
     return peaks
 
 
-def _cells(rows: Array, side: float) -> tuple[Array, Array]:
-    """The first row in each occupied cell of a grid, and each row's cell."""
-    side = max(side, float(np.abs(rows).max()) * 1e-300)
-    corners = np.rint(rows / side)
-    order = np.lexsort(corners.T)
-    is_first = np.append(True, np.diff(corners[order], axis=0).any(axis=1))
-    cell = np.empty_like(order)
-    cell[order] = np.cumsum(is_first) - 1
-    return order[is_first], cell
-
-
 def _is_beyond(rows: Array, peaks: Array, radius: float) -> Array:
-    return squared_distances(rows, peaks).min(axis=1, initial=np.inf) > radius * radius
+    if len(peaks) == 0:
+        return np.ones(len(rows), bool)
+    return assign(as_columns(rows), peaks)[1] > radius * radius
 
 
 def _climb(
@@ -147,6 +143,18 @@ def _apart(modes: Array, density: Array, radius: float) -> Array:
         kept.append(rest[:1].copy())
         rest = rest[_is_beyond(rest, rest[:1], radius)]
     return np.concatenate(kept)
+
+
+def _behind_valleys(data: Points, modes: Array, radius: float) -> Array:
+    """The modes from which the density falls on the way to the nearest denser mode.
+
+    A flat window also stalls on a few stray points on a slope, and would claim the slope from its true peak.
+    """
+    modes = _apart(modes, _window_sums(data, modes, radius)[:, MASS], radius)
+    denser = [assign(as_columns(modes[[index]]), modes[: index or 1])[0][0] for index in range(len(modes))]
+    probes = modes + np.array([0, 0.25, 0.5, 0.75])[:, None, None] * (modes[denser] - modes)
+    density = _window_sums(data, np.concatenate(probes), radius)[:, MASS].reshape(len(probes), -1)
+    return modes[(density[1:].min(axis=0) < density[0]) | (np.arange(len(modes)) == 0)]
 
 
 def _merge_small(data: Points, modes: Array, min_share: float, most: int) -> tuple[Array, Array, Array]:

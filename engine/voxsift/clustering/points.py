@@ -61,6 +61,12 @@ class Points:
         index, times = np.unique(draw(importance, size, rng), return_counts=True)
         return self.subset(index, times * (importance.sum() / size) / importance[index])
 
+    def merged(self) -> "Points":
+        """Sorted, with equal points joined and weightless ones left out."""
+        weighty = self.subset(np.flatnonzero(self.weights))
+        first, group = equal_columns(weighty.columns)
+        return Points(weighty.subset(first).columns, np.bincount(group, weighty.weights), self.unit)
+
     def subset(self, index: Array, factor: Array | float = 1.0) -> "Points":
         """Some of the points, with their weights times `factor`."""
         return Points(_read_only(self.columns.take(index, axis=1)), self.weights[index] * factor, self.unit)
@@ -71,6 +77,16 @@ def draw(importance: Array, size: int, rng: np.random.Generator) -> Array:
     total = np.cumsum(importance)
     marks = (np.arange(size) + rng.random(size)) / size * total[-1]
     return total.searchsorted(np.minimum(marks, np.nextafter(total[-1], 0)), side="right")
+
+
+def equal_columns(columns: Array) -> tuple[Array, Array]:
+    """The first of each group of equal columns, in sorted order, and each column's group."""
+    order = np.lexsort(columns[::-1])
+    ordered = columns[:, order]
+    is_first = np.append(True, (ordered[:, 1:] != ordered[:, :-1]).any(axis=0))
+    group = np.empty_like(order)
+    group[order] = np.cumsum(is_first) - 1
+    return order[is_first], group
 
 
 def over_rows(task: Callable[[int, int], Outcome], count: int) -> list[Outcome]:
