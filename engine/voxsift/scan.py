@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import xxhash
 from numpy.typing import ArrayLike, NDArray
 
 from voxsift.errors import InputError
@@ -36,6 +37,8 @@ class Scan:
     name: str
     notes: tuple[str, ...]
     """Sentences about how the file was read, which a user should see."""
+    history: tuple[Any, ...]
+    """The steps that led from a file to these voxels, with which a recipe begins."""
 
     def __init__(
         self,
@@ -47,6 +50,7 @@ class Scan:
         oriented: bool | None = None,
         name: str = "",
         notes: Sequence[str] = (),
+        history: Sequence[Any] = (),
     ) -> None:
         data = _checked_data(data)
         vars(self).update(
@@ -58,6 +62,7 @@ class Scan:
             oriented=axes is not None if oriented is None else oriented,
             name=name,
             notes=tuple(notes),
+            history=tuple(history),
         )
         if self.origin.shape != (3,) or self.axes.shape != (data.ndim, 3):
             raise InputError("A scan's origin has three coordinates, and so has each of its axes.")
@@ -87,6 +92,21 @@ class Scan:
         """How many voxels are NaN. Every method treats them as background."""
         return int(np.isnan(self.data).sum()) if self.data.dtype.kind == "f" else 0
 
+    @cached_property
+    def grey_range(self) -> tuple[float, float]:
+        """The lowest and the highest finite value."""
+        ends = self.data.min(), self.data.max()
+        if not np.isfinite(ends).all():
+            finite = self.data[np.isfinite(self.data)]
+            ends = (finite.min(), finite.max()) if finite.size else (0, 0)
+        return float(ends[0]), float(ends[1])
+
+    @cached_property
+    def digest(self) -> str:
+        """A checksum of the voxels and their spacing, by which a recipe knows its own scan."""
+        grid = f"{self.shape} {self.data.dtype} {np.array(self.spacing, np.float32).tolist()}".encode()
+        return xxhash.xxh3_64_hexdigest(np.ascontiguousarray(self.data).data, xxhash.xxh3_64_intdigest(grid))
+
     @property
     def affine(self) -> Array:
         """The 4×4 matrix from (x, y, z) voxel indices, the array's axes reversed, to RAS millimetres."""
@@ -105,17 +125,23 @@ class Scan:
         """Other voxels in the same place."""
         if np.shape(data) != self.shape:
             raise InputError(f"The array's shape {np.shape(data)} is not the scan's, {self.shape}.")
-        return replace(self, data=np.asarray(data), notes=())
+        return replace(self, data=np.asarray(data), notes=(), history=())
 
     def with_spacing(self, spacing: Sequence[float]) -> "Scan":
         """The same voxels at a stated spacing, in millimetres."""
-        return replace(self, spacing=tuple(spacing), calibrated=True)
+        from voxsift.steps import Calibrate
+
+        spacing = _checked_spacing(spacing, self.ndim)
+        return replace(self, spacing=spacing, calibrated=True, history=(*self.history, Calibrate(spacing)))
 
     def crop(self, box: Box | Sequence[slice]) -> "Scan":
         """A region of interest, which keeps its place in the scan."""
+        from voxsift.steps import Crop
+
         region = self.region(box)
         origin = self.position([part.start for part in region])
-        return replace(self, data=self.data[region].copy(), origin=origin)
+        history = (*self.history, Crop.of(region, self.shape))
+        return replace(self, data=self.data[region].copy(), origin=origin, history=history)
 
     def region(self, box: Box | Sequence[slice]) -> tuple[slice, ...]:
         """`box` as slices, checked to lie inside the scan."""
@@ -131,7 +157,8 @@ class Scan:
 
 
 def as_scan(image: Scan | ArrayLike) -> Scan:
-    """A scan as it is, or an array as a scan without geometry."""
+    """A scan as it is, a result's filtered scan, or an array as a scan without geometry."""
+    image = getattr(image, "scan", image) if hasattr(image, "criterion") else image
     return image if isinstance(image, Scan) else Scan(image)
 
 

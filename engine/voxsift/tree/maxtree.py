@@ -49,12 +49,15 @@ class MaxTree:
         return f"<{'Min' if self.dark else 'Max'}-tree of {len(self):,} nodes, {self.connectivity}-connected>"
 
     def derived(self, function: Callable[..., Derived], *arguments: Any) -> Derived:
-        """`function(tree, *arguments)`, computed once and kept as long as the tree."""
-        key = (function, *arguments)
-        if key not in self._derived:
+        """`function(tree, *arguments)`, kept until it is asked for with other arguments."""
+        known = self._derived.get(function)
+        if known is None or known[0] != arguments:
             value = function(self, *arguments)
-            self._derived[key] = frozen(value) if isinstance(value, np.ndarray) else value
-        return self._derived[key]
+            known = self._derived[function] = (
+                arguments,
+                frozen(value) if isinstance(value, np.ndarray) else value,
+            )
+        return known[1]
 
     @property
     def voxels(self) -> Array:
@@ -65,11 +68,6 @@ class MaxTree:
     def heights(self) -> Array:
         """The levels as finite numbers that rise from the root, and whose differences never overflow."""
         return self.derived(_heights)
-
-    @property
-    def steps(self) -> Array:
-        """The size of the step from each node's parent to it."""
-        return self.heights - look_up(self.heights, self.parent)
 
     def attribute(self, name: str, *, beta: int | None = None, progress: Progress | None = None) -> Array:
         """One value per node. `voxsift.ATTRIBUTES` lists the names; `beta` picks a radial moment."""

@@ -1,0 +1,1 @@
+"""Paper A: clustering the components of a max-tree by their attributes."""

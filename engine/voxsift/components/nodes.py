@@ -1,0 +1,60 @@
+"""A tree's nodes as weighted points, measured without the specks wherever they are not needed."""
+
+import numpy as np
+
+from voxsift.attributes import find
+from voxsift.components.model import Axis
+from voxsift.parallel import parallel
+from voxsift.scan import Array
+from voxsift.tree.maxtree import MaxTree
+
+
+class Nodes:
+    """Specks are over nine in ten nodes of a scan, so `body`, the tree without them, is far cheaper."""
+
+    def __init__(self, tree: MaxTree, speck_size: int) -> None:
+        self.tree, self.speck_size = tree, speck_size
+        self.large, body, self._in_body = tree.derived(_without_specks, speck_size)
+        self.body = body or tree
+
+    @property
+    def has_specks(self) -> bool:
+        return len(self.large) < len(self.tree)
+
+    def attribute(self, name: str, nodes: Array) -> Array:
+        if self.has_specks and find(name, self.tree.scan.ndim).kind != "grey":
+            places = self._in_body[nodes]
+            if places.min(initial=0) >= 0:
+                return self.body.attribute(name)[places]
+        return self.tree.attribute(name)[nodes]
+
+    def weights(self, nodes: Array | slice, weighted: bool) -> Array:
+        """The step from the parent times the root of the volume: neither noise nor the trunk dominates."""
+        tree = self.tree
+        if not weighted:
+            return np.ones(len(tree.parent[nodes]))
+        steps = tree.heights[nodes] - tree.heights[tree.parent[nodes]]
+        return steps * np.sqrt(tree.voxels[nodes])
+
+    def fit_axes(self, names: list[str], nodes: Array, weights: Array, scaling: str) -> tuple[Axis, ...]:
+        columns, ndim = {name: self.attribute(name, nodes) for name in names}, self.tree.scan.ndim
+        return tuple(parallel(lambda name: Axis.fitted(name, columns[name], weights, scaling, ndim), names))
+
+    def points(self, axes: tuple[Axis, ...], nodes: Array) -> Array:
+        """nodes × axes, stored by column. Unscaled attributes need double precision."""
+        points = np.empty((len(axes), len(nodes)), np.float32 if all(axis.log for axis in axes) else float)
+        for column, axis in zip(points, axes, strict=True):
+            column[:] = axis.forward(self.attribute(axis.attribute, nodes))
+        return points.T
+
+
+def _without_specks(tree: MaxTree, speck_size: int) -> tuple[Array, MaxTree | None, Array]:
+    """The root and the nodes above speck size, their own tree, and each node's number there or -1."""
+    is_large = tree.voxels > speck_size
+    is_large[0] = True
+    large = np.flatnonzero(is_large).astype(np.int32)
+    if len(large) == len(tree):
+        return large, None, large
+    body, holder = tree.pruned(is_large)
+    holder[~is_large] = -1
+    return large, body, holder

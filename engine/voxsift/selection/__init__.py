@@ -1,0 +1,1 @@
+"""From criteria to images, masks, objects and surfaces."""
