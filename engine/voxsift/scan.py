@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import xxhash
 from numpy.typing import ArrayLike, NDArray
 
 from voxsift.errors import InputError
+from voxsift.lazy import cached_property
 
 Array = NDArray[Any]
 Box = Sequence[Sequence[int]]

@@ -143,7 +143,7 @@ class ComponentSettings(ClusteringSettings):
     speck_size = param.Integer(
         None,
         bounds=(0, None),
-        doc="Components of at most this many voxels form a cluster of their own. If unset, 27 in 3D and 6 in 2D.",
+        doc="Components of at most this many voxels form their own cluster. If unset, 27 in 3D and 6 in 2D.",
     )
     scaling = param.Selector(
         objects=["balanced", "log", "standard", "raw"],

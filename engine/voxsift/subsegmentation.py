@@ -6,7 +6,6 @@ PFCM sees only grey values, so it runs on the histogram, and that is exact.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from numpy.typing import ArrayLike
 from voxsift import clustering
 from voxsift.analysis import Analysis, Card
 from voxsift.errors import InputError
+from voxsift.lazy import cached_property
 from voxsift.limits import require_room
 from voxsift.parallel import kernel
 from voxsift.progress import Progress, report, reporting

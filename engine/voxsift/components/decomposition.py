@@ -1,6 +1,5 @@
 """A max-tree whose nodes are clustered (paper A)."""
 
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -15,6 +14,7 @@ from voxsift.components.filtering import NodeTables
 from voxsift.components.model import Model, Split, default_attributes, fit_partition
 from voxsift.components.nodes import Nodes
 from voxsift.errors import InputError
+from voxsift.lazy import cached_property
 from voxsift.parallel import frozen
 from voxsift.progress import Progress, report, reporting
 from voxsift.scan import Array, Scan, as_scan

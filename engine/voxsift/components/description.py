@@ -10,7 +10,7 @@ from voxsift.tree.maxtree import MaxTree
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def describe(tables: NodeTables) -> str:

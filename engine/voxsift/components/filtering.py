@@ -1,13 +1,13 @@
 """A set of kept nodes as look-up tables: filtered values, colours and the mask."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba import uint32
 
 from voxsift.components.structures import cut_short, whole_structures
+from voxsift.lazy import cached_property
 from voxsift.parallel import frozen, kernel
 from voxsift.scan import Array
 from voxsift.settings import SelectionSettings

@@ -11,7 +11,7 @@ from voxsift.scan import Array
 from voxsift.settings import MAX_CLUSTERS
 from voxsift.value import Value
 
-EMPHASIS = {"elongation": 0.15, "flatness": 0.3, "sparseness": 0.2}
+EMPHASIS = {"elongation": 0.2, "flatness": 0.3, "sparseness": 0.125}
 """The balanced scaling. These three vary with how a vessel happens to bend and fork, so at full weight
 they scatter one kind of structure over several clusters."""
 

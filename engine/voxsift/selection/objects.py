@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from voxsift.attributes import offered
 from voxsift.attributes.inertia import lengths
 from voxsift.errors import InputError
+from voxsift.lazy import cached_property
 from voxsift.progress import report
 from voxsift.scan import Array, Scan
 from voxsift.settings import SelectionSettings

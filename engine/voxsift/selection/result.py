@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from voxsift.lazy import cached_property
 from voxsift.parallel import frozen
 from voxsift.scan import Array, Scan
 from voxsift.selection.criteria import Criterion
