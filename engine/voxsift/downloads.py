@@ -119,7 +119,7 @@ def _fetch(name: str, entry: Download) -> str:
                 downloader=downloader,
             )
         except HTTPError as error:
-            causes.append(f"the server answered {error.response.status_code}")
+            causes.append(f"the server answered {str(error).partition(' for url')[0]}")
         except RequestException:
             causes.append("the server cannot be reached, so this computer may be offline")
         except ValueError:

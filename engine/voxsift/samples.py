@@ -66,7 +66,7 @@ def _volume(random: np.random.Generator) -> tuple[Scan, Array]:
     body = np.clip((1 - np.sqrt(z**2 + y**2 + x**2)) * 30, 0, 1)
     shading = 100 + 38 * x + 24 * z + 12 * y
     noise = 4 * random.standard_normal(depth.shape, "f4")
-    data = 8 + body * (shading - 8) + 60 * np.clip(depth + 0.5, 0, 1) + noise * (0.3 + 0.7 * body)
+    data = 8 + body * (shading - 8) + 52 * np.clip(depth + 0.5, 0, 1) + noise * (0.3 + 0.7 * body)
     axes = Scan(truth).axes
     origin = -0.8 * (_SIDE - 1) / 2 * axes.sum(0)
     return Scan(

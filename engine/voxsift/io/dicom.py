@@ -1,5 +1,6 @@
 """DICOM files grouped into series, and a series stacked into a scan."""
 
+import filecmp
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,12 +26,13 @@ def is_dicom(start: bytes) -> bool:
 
 def read_series_of(path: Path, neighbours: Sequence[Path], request: Request) -> Scan:
     """Read a multi-frame file or a projection alone, and a slice with the rest of its series."""
-    own = frames_of(path)
+    own = frames_of(path, request)
     if not own:
         raise InputError(f"{path.name} is not a DICOM image: it holds no pixels.")
     if len(own) > 1 or is_projection(own[0]) or not own[0].dataset.get("SeriesInstanceUID"):
         return _read_chosen(_stacks(own), [], request)
-    frames, damaged = _frames([other for other in neighbours if other.name != path.name])
+    frames, damaged = _frames([other for other in neighbours if other.name != path.name], request)
+    frames = [frame for frame in frames if _identity(frame) != _identity(own[0])]
     stack = next(stack for stack in _stacks(own + frames) if own[0] in stack)
     if len(stack) > 1:
         request.notes.append(f"The whole series was read: {len(stack)} images in this file's folder.")
@@ -39,18 +41,18 @@ def read_series_of(path: Path, neighbours: Sequence[Path], request: Request) -> 
 
 def read_files(paths: Sequence[Path], request: Request) -> Scan | None:
     """Read the chosen series among `paths`, or return None if none holds an image."""
-    frames, damaged = _frames(paths)
+    frames, damaged = _frames(paths, request)
     if damaged and not frames:
         raise damaged[0]
     return _read_chosen(_stacks(frames), damaged, request) if frames else None
 
 
-def _frames(paths: Sequence[Path]) -> tuple[list[Frame], list[DamagedFile]]:
+def _frames(paths: Sequence[Path], request: Request) -> tuple[list[Frame], list[DamagedFile]]:
     frames, damaged = [], []
     for done, path in enumerate(paths):
         report("Reading DICOM headers", done / len(paths))
         try:
-            frames += frames_of(path)
+            frames += frames_of(path, request)
         except DamagedFile as error:
             damaged.append(error)
     return frames, damaged
@@ -59,7 +61,7 @@ def _frames(paths: Sequence[Path]) -> tuple[list[Frame], list[DamagedFile]]:
 def _stacks(frames: list[Frame]) -> list[list[Frame]]:
     """Frames of one series, size and orientation, with copies of a file left out."""
     groups: dict[object, list[list[Frame]]] = defaultdict(list)
-    seen = set()
+    seen: dict[object, Path] = {}
     for frame in frames:
         dataset = frame.dataset
         key = (
@@ -69,11 +71,9 @@ def _stacks(frames: list[Frame]) -> list[list[Frame]]:
             frame.position is None,
             frame.path if is_projection(frame) or is_cine(frame) else None,
         )
-        where = None if frame.position is None else tuple(frame.position)
-        identity = (key, dataset.get("SOPInstanceUID") or frame.path, frame.number, frame.index, where)
-        if identity in seen:
+        original = seen.setdefault(_identity(frame), frame.path)
+        if original != frame.path and filecmp.cmp(original, frame.path, shallow=False):
             continue
-        seen.add(identity)
         stack = next((stack for stack in groups[key] if _same_grid(stack[0], frame)), None)
         if stack is None:
             groups[key].append([frame])
@@ -81,6 +81,14 @@ def _stacks(frames: list[Frame]) -> list[list[Frame]]:
             stack.append(frame)
     stacks = [stack for group in groups.values() for stack in group]
     return sorted(stacks, key=lambda stack: (_series_number(stack[0]), -len(stack), stack[0].number))
+
+
+def _identity(frame: Frame) -> object:
+    return frame.dataset.get("SOPInstanceUID"), frame.number, frame.index, _where(frame)
+
+
+def _where(frame: Frame) -> tuple[float, ...] | None:
+    return None if frame.position is None else tuple(frame.position)
 
 
 def _same_grid(one: Frame, other: Frame) -> bool:
@@ -109,7 +117,8 @@ def _read_chosen(stacks: list[list[Frame]], damaged: list[DamagedFile], request:
     dataset = stack[0].dataset
     series = dataset.get("SeriesInstanceUID") or ""
     for error in damaged:
-        if series.startswith(error.series or ""):  # the damage may cut the identifier short
+        ours = series.startswith(error.series or "")  # the damage may cut the identifier short
+        if ours and error.position not in map(_where, stack):
             raise InputError(str(error))
     if "MOSAIC" in (dataset.get("ImageType") or []):
         raise InputError("The series is a Siemens mosaic of tiled slices. Convert it with dcm2niix first.")
@@ -130,7 +139,7 @@ def _read_chosen(stacks: list[list[Frame]], damaged: list[DamagedFile], request:
 def _ordered(stack: list[Frame], request: Request) -> list[Frame]:
     """The slices of the chosen time point, along their normal or else by number."""
     first = stack[0]
-    if is_cine(first) and (first.position is None or np.array_equal(first.position, stack[-1].position)):
+    if is_cine(first) and _where(first) == _where(stack[-1]):
         return [stack[request.index("T", [len(stack)])[0]]]
     if first.position is None or first.orientation is None:
         numbers = sorted({frame.number for frame in stack})

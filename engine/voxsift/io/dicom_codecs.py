@@ -27,9 +27,9 @@ def is_available(syntax: str) -> bool:
 def decode_frame(source: bytes, runner: Any) -> bytes:
     """Decode one frame as pydicom's plugin interface asks: interleaved, with no change of colour space."""
     syntax = runner.transfer_syntax
-    options = {}
+    options: dict[str, Any] = {}
     if syntax in uid.JPEGTransferSyntaxes:
-        if b"\xff\xd9" not in source[-16:] and not source.rstrip(b"\0\xff").endswith(b"\xd9"):
+        if b"\xff\xd9" not in source.rstrip(b"\0")[-16:]:
             raise EOFError("the JPEG stream is cut short")  # libjpeg would fill the rest with grey
         if runner.samples_per_pixel > 1:
             space = "YCbCr" if runner.photometric_interpretation.startswith("YBR") else "RGB"

@@ -49,23 +49,30 @@ class Frame:
 class DamagedFile(InputError):
     """A DICOM image that cannot be read. `series` is None if the damage hides it."""
 
-    def __init__(self, message: str, series: str | None = None) -> None:
+    def __init__(self, message: str, series: str | None = None, position: tuple[float, ...] = ()) -> None:
         super().__init__(message)
         self.series = series
+        self.position = position
 
 
-def frames_of(path: Path) -> list[Frame]:
+def frames_of(path: Path, request: Request) -> list[Frame]:
     """The frames of a file, without reading its pixels. An index, a report or a plan has none."""
     import pydicom
 
     series = None
     try:
         dataset = pydicom.dcmread(path, defer_size=4096, force=True)
+        whole = _ends_with_a_whole_element(dataset, path)
         series = dataset.get("SeriesInstanceUID")
         if not any(key in dataset for key in _PIXELS):
             kind = dataset.file_meta.get("MediaStorageSOPClassUID") or dataset.get("SOPClassUID")
             if (kind and "Image Storage" in kind.name) or (not kind and dataset.preamble):
-                raise EOFError
+                if not whole:
+                    raise EOFError
+                if (position := _vector(dataset, "ImagePositionPatient", 3)) is not None:
+                    message = f"{path.name} is a slice without pixels, so it is truncated or damaged."
+                    raise DamagedFile(message, series, tuple(position))
+                request.notes.append(f"{path.name} holds no pixels, and was left out.")
             return []
         count = int(_number(dataset, "NumberOfFrames", 1)) or 1
         shape = (count, dataset.Rows, dataset.Columns)
@@ -182,6 +189,14 @@ def _vector(dataset: Any, key: str, length: int) -> Array | None:
 def _number(dataset: Any, key: str, default: float) -> float:
     vector = _vector(dataset, key, 1)
     return default if vector is None else float(vector[0])
+
+
+def _ends_with_a_whole_element(dataset: Any, path: Path) -> bool:
+    """pydicom stops quietly where a file is cut off."""
+    if not dataset:
+        return False
+    last = dataset.get_item(next(reversed(dataset.keys())), keep_deferred=True)
+    return last.value_tell + last.length == path.stat().st_size if last.is_raw else last.VR == "SQ"
 
 
 def _has_preamble(path: Path) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from voxsift.errors import InputError
 from voxsift.limits import require_room
+from voxsift.parallel import parallel
 from voxsift.progress import report
 from voxsift.scan import Array, Scan
 
@@ -108,19 +109,27 @@ def _squared(scan: Scan, degrees: float) -> Scan:
     corners = np.array(list(itertools.product(*[(0, length - 1) for length in scan.shape]))) @ to_new.T
     low, high = np.floor(corners.min(0) + 1e-6), np.ceil(corners.max(0) - 1e-6)
     shape = tuple((high - low + 1).astype(int))
-    require_room(shape, 8 + scan.data.itemsize, "Resampling the tilted scan")
+    require_room(shape, scan.data.itemsize, "Resampling the tilted scan")
     to_old = np.linalg.inv(to_new)
     work = np.result_type(scan.data.dtype, "f4")
     fill = float(np.nanmin(scan.data))
-    values = ndimage.affine_transform(
-        scan.data.astype(work), to_old, to_old @ low, shape, order=1, mode="grid-constant", cval=fill
-    )
+    data = np.empty(shape, scan.data.dtype)
+    matrix = to_old[1:, 1:]
+
+    def resample(index: int) -> None:  # the first axis keeps its indices, so each slice stands alone
+        offset = (to_old @ low + to_old[:, 0] * index)[1:]
+        values = ndimage.affine_transform(
+            scan.data[index].astype(work), matrix, offset, shape[1:], None, 1, "grid-constant", fill
+        )
+        data[index] = interpolated(values, data.dtype)
+
+    parallel(resample, range(len(data)))
     note = (
         f"The grid was skewed by {degrees:.1f}° (gantry tilt or shear), so it was resampled linearly onto "
         f"an orthogonal one. Corners outside the scan hold its minimum, {fill:g}."
     )
     spacing = np.abs(lengths)[::-1]
-    data, origin = interpolated(values, scan.data.dtype), scan.origin + low @ steps
+    origin = scan.origin + low @ steps
     return Scan(
         data, tuple(spacing), origin, steps / spacing[:, None], scan.calibrated, scan.oriented, "", [note]
     )

@@ -38,6 +38,8 @@ def save_mesh(mesh: Any, path: str | os.PathLike[str], *, force: bool = False) -
         turned.field_data["SPACE"] = ["LPS"]
     with atomic(path, force) as draft:
         writer.SetInputData(turned)
-        writer.SetFileName(str(draft))
+        written = draft.with_suffix(suffix)  # VTK would add .ply to a name that ends in .PLY
+        writer.SetFileName(str(written))
         if not writer.Write() or writer.GetErrorCode():
             raise OSError("the disk is full or the folder is closed")
+        written.replace(draft)

@@ -83,7 +83,7 @@ def _header(block: bytes) -> Any:
     for kind in (nibabel.Nifti2Header, nibabel.Nifti1Header, nibabel.Spm2AnalyzeHeader):
         if kind.may_contain_header(block):
             return kind(block[: kind.sizeof_hdr], check=False)
-    raise ValueError("it has no whole NIfTI header")
+    raise InputError("The file is not NIfTI, or its header is truncated.")
 
 
 def _placed(data: Array, header: Any) -> Scan:

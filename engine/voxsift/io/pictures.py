@@ -77,7 +77,7 @@ def _samples(picture: Any, path: Path) -> Array:
     """Pillow cuts colour to 8 bits and stretches a PGM to its type's range. Both are avoided."""
     import imagecodecs
 
-    codec, _, offset, arguments = picture.tile[0] if picture.tile else ("", None, 0, None)
+    codec, _, offset, arguments = picture.tile[0] if picture.tile else ("", None, 0, [0])
     if picture.format == "PNG" and arguments in ("RGB;16B", "RGBA;16B", "LA;16B"):
         return imagecodecs.png_decode(path.read_bytes())
     if picture.format == "JPEG2000":

@@ -60,7 +60,9 @@ def load(
     notes = [*request.notes, *scan.notes]
     if scan.nan_count:
         notes.append(f"{scan.nan_count:,} voxels are NaN, and count as background.")
-    return replace(scan, data=np.require(scan.data, None, "CW"), name=name, notes=tuple(dict.fromkeys(notes)))
+    return replace(
+        scan, data=np.require(scan.data, None, ["C", "W"]), name=name, notes=tuple(dict.fromkeys(notes))
+    )
 
 
 @contextmanager
@@ -78,7 +80,9 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name} cannot be read: permission is denied.") from error
     except Exception as error:
         cause = f"it lacks or misstates {error}" if isinstance(error, KeyError) else str(error)[:160]
-        raise InputError(f"{path.name} is truncated or damaged: {cause.rstrip('.')}.") from error
+        raise InputError(
+            f"{path.name} is truncated, damaged or not an image: {cause.rstrip('.')}."
+        ) from error
 
 
 def _read(path: Path, request: Request) -> Scan:
@@ -108,32 +112,37 @@ def _read(path: Path, request: Request) -> Scan:
 
 
 def _read_folder(folder: Path, name: str, request: Request) -> Scan:
-    """DICOM if there is any, then numbered pictures, then any other scans."""
-    kinds = _formats(folders.files_under(folder, request))
+    """DICOM if there is any, or else a choice of the numbered pictures and the other scans."""
+    kinds = {path: format_of(path) for path in folders.files_under(folder, request)}
     if scan := dicom.read_files([path for path, kind in kinds.items() if kind == "dicom"], request):
+        _note_unread(kinds, request)
         return scan
-    if stacks := folders.numbered_stacks(
-        [path for path, kind in kinds.items() if kind in ("picture", "tiff")]
-    ):
-        labels = [
-            f"{Path(label).relative_to(folder)}, {len(stack)} slices" for label, stack in stacks.items()
-        ]
-        stack = list(stacks.values())[request.choose(series=labels)["series"]]
-        return folders.read_stack(stack, lambda path: _read(path, _inside(request, labels)), request)
-    scans = [path for path, kind in kinds.items() if kind in _READERS and not _is_data_file(path)]
-    if not scans:
+    flat = {path for path, kind in kinds.items() if (kind or format_named(path.name)) in ("picture", "tiff")}
+    stacks = folders.numbered_stacks(sorted(flat))
+    scans = [
+        path
+        for path, kind in kinds.items()
+        if kind in _READERS and not _is_data_file(path) and not (stacks and path in flat)
+    ]
+    labels = [f"{Path(label).relative_to(folder)}, {len(stack)} slices" for label, stack in stacks.items()]
+    labels += [str(path.relative_to(folder)) for path in scans]
+    if not labels:
         raise InputError(f"{name} holds no DICOM images, numbered pictures or other scans.")
-    labels = [str(path.relative_to(folder)) for path in scans]
-    return _read(scans[request.choose(series=labels)["series"]], _inside(request, labels))
+    chosen = request.choose(series=labels)["series"]
+    if len(labels) > 1:  # `series` is spent
+        request = replace(request, chosen=request.chosen | {"series": None})
+    if chosen < len(stacks):
+        return folders.read_stack(list(stacks.values())[chosen], lambda path: _read(path, request), request)
+    return _read(scans[chosen - len(stacks)], request)
 
 
-def _inside(request: Request, labels: list[str]) -> Request:
-    """The request for a file of a folder, once `series` has been spent on choosing it."""
-    return request if len(labels) == 1 else replace(request, chosen=request.chosen | {"series": None})
-
-
-def _formats(paths: Sequence[Path]) -> dict[Path, str | None]:
-    return {path: format_of(path) for path in paths}
+def _note_unread(kinds: dict[Path, str | None], request: Request) -> None:
+    """Such a file may be a stray, or all that is left of the first or last slice."""
+    names = [path.name for path, kind in kinds.items() if kind is None and format_named(path.name) == "dicom"]
+    if names:
+        request.notes.append(
+            f"Left out as empty or not DICOM: {', '.join(names[:5])}{' and more' * (len(names) > 5)}."
+        )
 
 
 def _dicom_beside(path: Path, request: Request) -> list[Path]:

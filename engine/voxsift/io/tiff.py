@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from voxsift.errors import InputError
-from voxsift.io.geometry import millimetres, place, upright
+from voxsift.io.geometry import millimetres, place, stored, upright
 from voxsift.io.pictures import flattened, turned
 from voxsift.io.request import Request
 from voxsift.io.values import inverted, rescaled
@@ -22,6 +23,11 @@ from voxsift.scan import Array, Scan
 _MINISWHITE, _RGB, _PALETTE, _SEPARATED, _YCBCR = 0, 2, 3, 5, 6
 _RESOLUTION_UNITS = {2: 25.4, 3: 10.0, 4: 1.0, 5: 1e-3}
 _PLACEHOLDER_DPI = (1, 72, 96)
+# Tag 270 is the description, which holds the axes of ImageJ and OME files.
+_DAMAGE = re.compile(
+    r"is missing|failed to read|invalid page offset|corrupted|TiffTag 270 .*invalid value offset"
+)
+_OME_TYPES = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64")
 
 
 def read(path: Path, request: Request) -> Scan:
@@ -54,8 +60,12 @@ def write(scan: Scan, path: Path) -> None:
     """Write a plain picture, an ImageJ stack, or OME for a type that ImageJ lacks or a name in `.ome.tif`."""
     import tifffile
 
-    data = scan.data.view("u1") if scan.data.dtype == bool else scan.data
+    data = stored(scan)[0].reshape(scan.shape)
+    if data.dtype.kind in "iu" and data.itemsize == 8 and np.array_equal(data, data.astype("i4")):
+        data = data.astype("i4")  # few viewers read 64-bit integers
     axes = "ZYX"[-scan.ndim :]
+    if ".ome." in path.name.lower() and data.dtype.name not in _OME_TYPES:
+        raise InputError(f"OME-TIFF cannot hold {data.dtype} values. Save them as .tif or .nrrd.")
     imagej = scan.ndim == 3 and data.dtype in ("u1", "u2", "f4") and ".ome." not in path.name.lower()
     ome = not imagej and (".ome." in path.name.lower() or (scan.ndim == 3 and data.dtype.name in _OME_TYPES))
     metadata: dict[str, Any] = {"axes": axes}
@@ -74,9 +84,6 @@ def write(scan: Scan, path: Path) -> None:
     )
 
 
-_OME_TYPES = ("int8", "int16", "int32", "uint8", "uint16", "uint32", "float32", "float64")
-
-
 @contextmanager
 def _damage_raised() -> Iterator[None]:
     """tifffile logs a broken page list or missing planes, and carries on with fewer slices or zeros."""
@@ -85,12 +92,8 @@ def _damage_raised() -> Iterator[None]:
     def note(record: logging.LogRecord) -> bool:
         if record.thread != thread:
             return True
-        message = record.getMessage()
-        lost = any(
-            words in message for words in ("missing", "failed to read", "invalid page offset", "corrupted")
-        )
-        if lost and "tag" not in message.lower().replace("tag list", ""):
-            damage.append(message)
+        if _DAMAGE.search(record.getMessage()):
+            damage.append(record)
         return False
 
     logger = logging.getLogger("tifffile")
@@ -100,7 +103,7 @@ def _damage_raised() -> Iterator[None]:
     finally:
         logger.removeFilter(note)
     if damage:
-        raise ValueError("some of its pages are missing")
+        raise ValueError("some of its pages or its description are missing")
 
 
 def _ome_images(file: Any, path: Path, request: Request) -> list[Any]:
@@ -112,12 +115,9 @@ def _ome_images(file: Any, path: Path, request: Request) -> list[Any]:
     if not file.is_ome:
         return []
     root = ElementTree.fromstring(file.ome_metadata)
-    for element in root.iterfind(".//{*}TiffData/{*}UUID"):
-        name = element.get("FileName")
-        if name and element.text != root.get("UUID"):
-            other = Path(file.filehandle.dirname, name)
-            if other.exists():
-                request.allow(other)
+    for name in {element.get("FileName", "") for element in root.iterfind(".//{*}UUID")}:
+        if (other := Path(file.filehandle.dirname, name)).exists():
+            request.allow(other)
     images = root.findall("{*}Image/{*}Pixels")
     for pixels in images:
         require_room([int(pixels.get(f"Size{axis}", 1)) for axis in "XYZ"], 1, f"Reading {path.name}")
@@ -136,6 +136,8 @@ def _voxels(file: Any, series: Any, pixels: Any, request: Request) -> tuple[Arra
     page, shape = series.keyframe, series.shape
     if file.is_imagej and file.imagej_metadata.get("images", 1) > math.prod(shape) // page.size:
         raise EOFError
+    if series.is_multifile and any(plane is None for plane in series):
+        raise InputError("Some files of this multi-file TIFF are missing.")
     axes = _axes(series, request)
     names = [channel.get("Name") for channel in pixels.iterfind("{*}Channel")] if pixels is not None else []
     named = "C" in axes and len(names) == shape[axes.index("C")] and all(names)
