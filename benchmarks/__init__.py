@@ -1,0 +1,1 @@
+"""voxsift beside its peers (`python -m benchmarks`), and on awkward inputs (`python -m benchmarks.wide`)."""
