@@ -4,7 +4,7 @@ An item is a node of the tree, or a grey level. Everything shown is a table over
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,8 @@ from voxsift.selection.result import Result, Tables
 from voxsift.settings import SelectionSettings, Settings
 
 if TYPE_CHECKING:
-    from voxsift.steps import Pass
+    from voxsift.components.decomposition import Decomposition
+    from voxsift.steps import ComponentPass, GreyPass
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Analysis(ABC):
     """Each voxel's item."""
     item_labels: Array
     """Each item's cluster; -1 where it takes no part."""
+    connectivity: int | None = None
+    """Which voxels touch, for objects. None is the fewest neighbours."""
 
     @abstractmethod
     def __len__(self) -> int:
@@ -81,11 +84,11 @@ class Analysis(ABC):
         """A selection as look-up tables."""
 
     @abstractmethod
-    def describe(self, card: int, tables: Any = None) -> str:
+    def describe(self, card: int, tables: Tables | None = None) -> str:
         """A card in plain words. Its `tables`, if they are at hand, save making them again."""
 
     @abstractmethod
-    def step(self, criterion: Criterion, settings: SelectionSettings) -> "Pass":
+    def step(self, criterion: Criterion, settings: SelectionSettings) -> "ComponentPass | GreyPass":
         """This analysis and a selection, as a step of a recipe."""
 
     def select(
@@ -103,6 +106,10 @@ class Analysis(ABC):
         """`select(...).image`."""
         return self.select(criterion, **settings).image
 
+    def as_components(self) -> "Decomposition":
+        """This analysis, if its items are the nodes of a tree."""
+        raise InputError("This criterion is about components, and a sub-segmentation has none.")
+
     def own_membership(self) -> Array:
         """Each item's membership of the cluster that it is in."""
         own = np.ones(len(self.item_labels))
@@ -110,14 +117,14 @@ class Analysis(ABC):
             np.copyto(own, self.item_membership(cluster), where=self.item_labels == cluster)
         return own
 
-    def check_clusters(self, clusters: Iterable[Any]) -> None:
+    def check_clusters(self, clusters: Iterable[int]) -> None:
         for cluster in clusters:
             if not isinstance(cluster, int | np.integer) or not 0 <= cluster < len(self):
                 raise InputError(f"There is no cluster {cluster}: they are numbered 0 to {len(self) - 1}.")
 
-    def per_cluster(self, alpha: Any) -> Array:
+    def per_cluster(self, alpha: float | Sequence[float]) -> Array:
         """One threshold for each item, from one for all clusters or one for each."""
-        if np.ndim(alpha) == 0:
+        if not isinstance(alpha, Sequence):
             return np.asarray(alpha)
         if len(alpha) != len(self):
             raise InputError(

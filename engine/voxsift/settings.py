@@ -13,6 +13,13 @@ from voxsift.tree.rules import RULES
 MAX_CLUSTERS = 64
 ABOVE = (False, True)
 """A lower bound that is itself excluded."""
+_METHOD_SETTINGS = {
+    "kmeans": (),
+    "mean_shift": ("bandwidth",),
+    "fcm": ("m",),
+    "pcm": ("m", "eta", "K"),
+    "pfcm": ("m", "a", "b", "eta", "K"),
+}
 
 
 def plain(value: Any) -> Any:
@@ -102,6 +109,10 @@ class ClusteringSettings(Settings):
     )
     seed = param.Integer(0, bounds=(0, None), doc="Chooses the random start of the clustering.")
 
+    def keywords(self, method: str) -> dict[str, Any]:
+        """The settings that the function `method` of `voxsift.clustering` takes."""
+        return {name: getattr(self, name) for name in ("seed", *_METHOD_SETTINGS[method])}
+
 
 class ComponentSettings(ClusteringSettings):
     """Paper A: clustering the components of the max-tree."""
@@ -121,7 +132,7 @@ class ComponentSettings(ClusteringSettings):
         bounds=(1, MAX_CLUSTERS),
         doc="How many clusters to make, specks included. Mean shift may find fewer.",
     )
-    method = param.Selector(
+    method: param.Selector = param.Selector(
         objects=["kmeans", "fcm", "pfcm", "mean_shift"],
         doc="k-means is crisp and fastest. FCM fits memberships, PFCM typicalities too. "
         "Mean shift finds the number of clusters itself.",
@@ -135,7 +146,7 @@ class ComponentSettings(ClusteringSettings):
     dark = param.Boolean(
         False, label="Dark structures", doc="Look for structures darker than their surroundings."
     )
-    connectivity = param.Selector(
+    connectivity: param.Selector = param.Selector(
         default=None,
         objects=[None, 4, 8, 6, 18, 26],
         doc="How many neighbours a voxel has: 4 or 8 in 2D; 6, 18 or 26 in 3D. If unset, the fewest.",
@@ -145,7 +156,7 @@ class ComponentSettings(ClusteringSettings):
         bounds=(0, None),
         doc="Components of at most this many voxels form their own cluster. If unset, 27 in 3D and 6 in 2D.",
     )
-    scaling = param.Selector(
+    scaling: param.Selector = param.Selector(
         objects=["balanced", "log", "standard", "raw"],
         doc="How attributes are made comparable. raw: not at all. standard: to unit variance. "
         "log: likewise after a logarithm. balanced: as log, with less say for a structure's pose.",
@@ -171,7 +182,7 @@ class ComponentSettings(ClusteringSettings):
     @classmethod
     def preset(cls, name: str, ndim: int) -> dict[str, Any]:
         """A preset's values for an image with `ndim` dimensions."""
-        if name not in cls.PRESETS:
+        if name not in list(cls.PRESETS):
             raise InputError(f"There is no preset {name!r}. There are {', '.join(cls.PRESETS)}.")
         values = dict(cls.PRESETS[name])
         if "attributes" in values and ndim == 2:
@@ -187,7 +198,7 @@ class GreySettings(ClusteringSettings):
         bounds=(1, MAX_CLUSTERS // 3),
         doc="How many groups of grey levels to make. If unset, 2, or 1 once the background is removed.",
     )
-    method = param.Selector(
+    method: param.Selector = param.Selector(
         objects=["pfcm", "fcm", "pcm"], doc="PFCM is the paper's method. FCM and PCM are for comparison."
     )
     alpha = param.Parameter(
@@ -215,7 +226,7 @@ class SelectionSettings(Settings):
 
     THRESHOLDS = ("auto", "otsu", "all")
 
-    rule = param.Selector(
+    rule: param.Selector = param.Selector(
         objects=list(RULES),
         doc="How kept components become an image. subtractive keeps their local contrast; "
         "direct keeps their grey values; the others prune whole branches.",

@@ -3,34 +3,28 @@
 PFCM sees only grey values, so it runs on the histogram, and that is exact.
 """
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import uint32
 from numpy.typing import ArrayLike
 
 from voxsift import clustering
 from voxsift.analysis import Analysis, Card
 from voxsift.errors import InputError
 from voxsift.lazy import cached_property
-from voxsift.limits import require_room
-from voxsift.parallel import kernel
-from voxsift.progress import Progress, report, reporting
-from voxsift.scan import Array, Box, Scan, as_scan
+from voxsift.levels import Levels, Region
+from voxsift.progress import Progress, reporting
+from voxsift.scan import Array, Scan
 from voxsift.selection.criteria import SIDES, Criterion, Subgroups
+from voxsift.selection.result import Tables
 from voxsift.settings import GreySettings, SelectionSettings
-from voxsift.steps import Crop, GreyPass, Groups, Source
+from voxsift.steps import GreyPass, Groups, Source
 from voxsift.tree.lookup import look_up
-from voxsift.tree.maxtree import MaxTree, max_tree
-from voxsift.tree.passes import nearest_marked
-from voxsift.tree.ranks import rank
-
-BACKGROUND_SIZES = {2: 50, 3: 350}
-Region = Box | Sequence[slice] | Array
-"""A box, or a boolean mask of the image's shape."""
+from voxsift.tree.maxtree import MaxTree
 
 
 def subsegment(
@@ -49,74 +43,10 @@ def subsegment(
         levels = Levels(image, checked, roi)
         used = levels.counts > 0
         clusters = checked.clusters or (1 if checked.remove_background else 2)
-        names = {"fcm": ("m",), "pcm": ("m", "eta", "K"), "pfcm": ("m", "a", "b", "eta", "K")}[checked.method]
-        fit = getattr(clustering, checked.method)(
-            levels.values[used].astype(float),
-            clusters,
-            weights=levels.counts[used],
-            **{name: getattr(checked, name) for name in (*names, "seed")},
-        )
+        method, keywords = getattr(clustering, checked.method), checked.keywords(checked.method)
+        fit = method(levels.values[used].astype(float), clusters, weights=levels.counts[used], **keywords)
         order = np.argsort(fit.prototypes[:, 0], kind="stable")
         return Subsegmentation(levels, checked, Groups(fit.prototypes[order, 0], fit.gamma[order], fit.K))
-
-
-class Levels:
-    """An image as its histogram. The last item stands for pixels that take no part."""
-
-    def __init__(self, image: Scan | MaxTree | ArrayLike, settings: Any, roi: Region | None) -> None:
-        tree = image if isinstance(image, MaxTree) else None
-        self.scan = scan = tree.scan if tree else as_scan(image)  # type: ignore[arg-type]
-        require_room(scan.shape, 32 if scan.data.dtype.kind == "f" else 8, "Sub-segmenting")
-        report("Counting grey levels")
-        is_box = roi is not None and getattr(roi, "dtype", None) != bool  # noqa: E721
-        self.roi = Crop.of(scan.region(roi), scan.shape) if is_box else roi  # type: ignore[arg-type]
-        outside = self._outside()
-        if settings.remove_background:
-            tree = tree if tree and tree.dark == settings.dark else max_tree(scan, dark=settings.dark)
-            ranks, values = rank(_residue(tree, settings.background_size or BACKGROUND_SIZES[scan.ndim]))
-            self.item_map = look_up(ranks, tree.node_map)
-        else:
-            self.item_map, values = rank(scan.data if outside is None else _neutral(scan.data, outside))
-        if outside is not None:
-            self.item_map[outside] = len(values)
-        self.values = np.append(values, values[:1])
-        self.counts = np.zeros(len(self.values), np.int64)
-        _count(self.item_map.ravel(), self.counts)
-        self.counts[-1] = 0
-
-    def _outside(self) -> Array | None:
-        scan, outside = self.scan, None
-        if isinstance(self.roi, Crop):
-            outside = np.ones(scan.shape, bool)
-            outside[scan.region(self.roi.slices)] = False
-        elif self.roi is not None:
-            outside = ~np.asarray(self.roi)
-            if outside.shape != scan.shape:
-                raise InputError(f"The region's shape {outside.shape} is not the image's, {scan.shape}.")
-        if scan.data.dtype.kind == "f" and not (finite := np.isfinite(scan.data)).all():
-            outside = ~finite if outside is None else outside | ~finite
-        if outside is not None and outside.all():
-            raise InputError("The region holds no pixel with a value.")
-        return outside
-
-
-def _neutral(data: Array, outside: Array) -> Array:
-    """`data` with a value from inside the region wherever it is outside."""
-    return np.where(outside, data.flat[outside.argmin()], data)
-
-
-def _residue(tree: MaxTree, size: int) -> Array:
-    """Each node's grey value less that of the background under it: a top-hat by area."""
-    residue = tree.heights - look_up(tree.heights, nearest_marked(tree.parent, tree.voxels >= size))
-    if residue.dtype.kind != "f":
-        residue = residue.astype(np.int32 if tree.level.itemsize < 4 else float)
-    return -residue if tree.dark else residue
-
-
-@kernel
-def _count(items: Array, counts: Array) -> None:
-    for item in items:
-        counts[uint32(item)] += 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,9 +87,9 @@ class Subsegmentation(Analysis):
 
     def with_alpha(self, alpha: float | Sequence[float]) -> "Subsegmentation":
         """The same clusters at another threshold. Nothing is fitted again."""
-        other = object.__new__(Subsegmentation)
-        by_alpha = "item_cards", "atypical", "bright", "dark", "subgroups"
-        vars(other).update({name: value for name, value in vars(self).items() if name not in by_alpha})
+        other = copy.copy(self)
+        for name in "item_cards", "atypical", "bright", "dark", "subgroups":
+            vars(other).pop(name, None)
         other.settings = self.settings.but(alpha=alpha)
         other.per_cluster(other.settings.alpha)
         return other
@@ -265,18 +195,20 @@ class Subsegmentation(Analysis):
         )
         return LevelTables(self.item_map, levels, background, inside * np.uint8(255), cards, inside)
 
-    def describe(self, card: int, tables: Any = None) -> str:
+    def describe(self, card: int, tables: Tables | None = None) -> str:
+        self.check_clusters([card // len(SIDES)])
         members = (self.item_cards == card) & (self.levels.counts > 0)
         if not members.any():
             return "Empty at this α"
         share = self.levels.counts.sum(where=members) / self.levels.counts.sum()
         digits = max(0, 1 - math.floor(math.log10(100 * share)))
         ends = dict.fromkeys(f"{value:.5g}" for value in self._values[members][[0, -1]])
-        return f"{100 * share:.{digits}f}% of the image, grey {' to '.join(ends)}"
+        whole = "image" if self.levels.roi is None else "region"
+        return f"{100 * share:.{digits}f}% of the {whole}, grey {' to '.join(ends)}"
 
     def step(self, criterion: Criterion, settings: SelectionSettings) -> GreyPass:
         roi = self.levels.roi
-        if not isinstance(roi, Crop | None):
+        if isinstance(roi, np.ndarray):
             raise InputError("A recipe cannot hold a region given as a mask. Give it as a box.")
         source = self._source or Source.of(self.scan)
-        return GreyPass(self.settings.values(), criterion, settings.values(), source, self.model, roi)  # type: ignore[arg-type]
+        return GreyPass(self.settings.values(), criterion, settings.values(), source, self.model, roi)

@@ -8,25 +8,24 @@ from numpy.typing import ArrayLike
 
 from voxsift import clustering
 from voxsift.analysis import Analysis, Card
-from voxsift.attributes import ATTRIBUTES, find, offered
+from voxsift.attributes import find, offered
 from voxsift.components import description, structures
-from voxsift.components.filtering import NodeTables
-from voxsift.components.model import Model, Split, default_attributes, fit_partition
+from voxsift.components.filtering import NodeTables, node_tables
+from voxsift.components.model import Model, Partition, Split, default_attributes, fit_partition
 from voxsift.components.nodes import Nodes
 from voxsift.errors import InputError
 from voxsift.lazy import cached_property
 from voxsift.parallel import frozen
 from voxsift.progress import Progress, report, reporting
 from voxsift.scan import Array, Scan, as_scan
-from voxsift.selection.criteria import Clusters, Criterion, Near, Polygon, Range, Structure, conjuncts
+from voxsift.selection.criteria import Clusters, Criterion, Near
 from voxsift.selection.objects import checked_voxel
+from voxsift.selection.result import Tables
 from voxsift.settings import MAX_CLUSTERS, ComponentSettings, SelectionSettings
 from voxsift.steps import ComponentPass, Source
-from voxsift.tree import rules
 from voxsift.tree.maxtree import MaxTree, max_tree
 
 SPECK_SIZES = {2: 6, 3: 27}
-_RULES_BLIND_TO_SPECKS = ("subtractive", "direct", "min", "max")
 
 
 def decompose(
@@ -41,40 +40,24 @@ def decompose(
     `image` may be an array, a scan, the result of an earlier pass, or a tree that is already built.
     `preset="paper"` starts from paper A's own scheme: raw size attributes.
     """
-    tree = image if isinstance(image, MaxTree) else None
-    scan = tree.scan if tree else as_scan(image)  # type: ignore[arg-type]
-    values = ComponentSettings.preset(preset, scan.ndim) | settings
-    if tree:
-        if values.get("dark", tree.dark) != tree.dark or values.get("connectivity") not in (
-            None,
-            tree.connectivity,
-        ):
-            raise InputError("This tree was built with another polarity or connectivity.")
-        values |= {"dark": tree.dark} | (
-            {} if tree.connectivity in (4, 6) else {"connectivity": tree.connectivity}
-        )
-    checked = ComponentSettings(**values)
-    names = list(dict.fromkeys(checked.attributes or default_attributes(scan.ndim)))
-    for name in names:
+    scan = image.scan if isinstance(image, MaxTree) else as_scan(image)
+    checked = ComponentSettings(**ComponentSettings.preset(preset, scan.ndim) | settings)
+    for name in checked.attributes or ():
         find(name, scan.ndim)
     with reporting(progress):
-        tree = tree or max_tree(scan, checked.connectivity, checked.dark)
+        if isinstance(image, MaxTree):
+            tree = image
+            if settings.get("dark", tree.dark) != tree.dark or checked.connectivity not in (
+                None,
+                tree.connectivity,
+            ):
+                raise InputError("This tree was built with another polarity or connectivity.")
+            stated = checked.connectivity if tree.connectivity in (4, 6) else tree.connectivity
+            checked = checked.but(dark=tree.dark, connectivity=stated)
+        else:
+            tree = max_tree(scan, checked.connectivity, checked.dark)
         nodes = Nodes(tree, SPECK_SIZES[scan.ndim] if checked.speck_size is None else checked.speck_size)
-        return Decomposition(nodes, checked, _fit(nodes, names, checked))
-
-
-def _fit(nodes: Nodes, names: list[str], settings: Any) -> Model:
-    members = nodes.large[1:]
-    weights = nodes.weights(members, settings.weighted)
-    axes = nodes.fit_axes(names, members, weights, settings.scaling)
-    points = nodes.points(axes, members)
-    first = int(nodes.has_specks and settings.clusters > 1)
-    numbers = list(range(first, settings.clusters))
-    partition = fit_partition(points, weights, nodes.tree.voxels[members], numbers, settings.method, settings)
-    spread = (
-        np.average(clustering.nearest(points, partition.prototypes)[1], weights=weights) if len(points) else 0
-    )
-    return Model(nodes.speck_size if nodes.has_specks else 0, axes, partition, float(spread))
+        return Decomposition(nodes, checked, nodes.fit(checked))
 
 
 class Decomposition(Analysis):
@@ -85,18 +68,20 @@ class Decomposition(Analysis):
     def __init__(self, nodes: Nodes, settings: ComponentSettings, model: Model, source: Source | None = None):
         self.nodes, self.settings, self.model, self._source = nodes, settings, model, source
         self.tree, self.scan, self.item_map = nodes.tree, nodes.tree.scan, nodes.tree.node_map
+        self.connectivity = self.tree.connectivity
         report("Assigning components")
         labels = np.zeros(len(self.tree), np.int8)
-        self._divided = [(nodes.large[1:], model.partition)] if model.partition.numbers else []
         self._nearest, self._distances = np.empty(0, np.int32), np.empty(0)
-        for members, partition in self._divided:
-            self._nearest, self._distances = clustering.nearest(self._points(members), partition.prototypes)
-            labels[members] = np.take(partition.numbers, self._nearest)
+        if model.partition.numbers:
+            members = nodes.large[1:]
+            self._nearest, self._distances = clustering.nearest(
+                self._points(members), model.partition.prototypes
+            )
+            labels[members] = np.take(model.partition.numbers, self._nearest)
         for split in model.splits:
-            self._divided.append((members := _members(labels, split.cluster), split.partition))
-            if len(members):
-                nearest = clustering.nearest(self._points(members), split.partition.prototypes)[0]
-                labels[members] = np.take(split.partition.numbers, nearest)
+            members = _members(labels, split.cluster)
+            nearest = clustering.nearest(self._points(members), split.partition.prototypes)[0]
+            labels[members] = np.take(split.partition.numbers, nearest)
         self.labels = self.item_labels = frozen(labels)
 
     def __len__(self) -> int:
@@ -104,6 +89,9 @@ class Decomposition(Analysis):
 
     def __repr__(self) -> str:
         return f"<Decomposition of {len(self.tree):,} components into {len(self)} clusters>"
+
+    def as_components(self) -> "Decomposition":
+        return self
 
     def _points(self, members: Array) -> Array:
         return self.nodes.points(self.model.axes, members)
@@ -131,10 +119,8 @@ class Decomposition(Analysis):
     def prototypes(self) -> dict[int, dict[str, float]]:
         """Each cluster's prototype, in the attributes' own units. Specks have none."""
         return {
-            number: {
-                axis.attribute: float(axis.back(x)) for axis, x in zip(self.model.axes, point, strict=True)
-            }  # type: ignore[arg-type]
-            for _, partition in self._divided
+            number: {axis.attribute: axis.back(x) for axis, x in zip(self.model.axes, point, strict=True)}
+            for partition in self.model.partitions
             for number, point in zip(partition.numbers, partition.prototypes, strict=True)
         }
 
@@ -164,23 +150,23 @@ class Decomposition(Analysis):
     def item_membership(self, cluster: int) -> Array:
         """A split shares a cluster's membership among its parts."""
         self.check_clusters([cluster])
-        partitions, large = [split.partition for split in self.model.splits], self.nodes.large[1:]
-        share = np.ones(len(self.tree))
-        for partition in reversed(partitions):
-            if cluster in partition.numbers:
-                everyone = large if partition.numbers[0] and self.model.speck_size else np.arange(len(share))
-                share[everyone] *= self._membership(everyone, partition, cluster)
-                cluster = partition.numbers[0]
-        base = np.full(len(share), float(cluster == 0))
+        shares = []
+        for split in reversed(self.model.splits):
+            if cluster in split.partition.numbers:
+                shares.append((split.partition, cluster))
+                cluster = split.cluster
+        membership, large = np.full(len(self.tree), float(cluster == 0)), self.nodes.large[1:]
         if self.model.partition.numbers:
-            known = cluster in self.model.partition.numbers
-            base[large] = self._membership(large, self.model.partition, cluster) if known else 0
-        return base * share
+            membership[large] = self._membership(large, self.model.partition, cluster)
+        members = np.flatnonzero(membership)
+        for partition, part in shares:
+            membership[members] *= self._membership(members, partition, part)
+        return membership
 
     membership = item_membership
 
-    def _membership(self, members: Array, partition: Any, cluster: int) -> Array | float:
-        if not len(members):
+    def _membership(self, members: Array, partition: Partition, cluster: int) -> Array | float:
+        if cluster not in partition.numbers:
             return 0.0
         points, index = self._points(members), partition.numbers.index(cluster)
         return clustering.membership(points, partition.prototypes, self.settings.m, index)
@@ -188,7 +174,7 @@ class Decomposition(Analysis):
     def split(self, cluster: int, parts: int = 2, *, progress: Progress | None = None) -> "Decomposition":
         """Divide one cluster. Its smallest part keeps its number, and the others get new ones."""
         self.check_clusters([cluster])
-        if not isinstance(parts, int) or not 2 <= parts <= MAX_CLUSTERS + 1 - len(self):
+        if not isinstance(parts, int | np.integer) or not 2 <= parts <= MAX_CLUSTERS + 1 - len(self):
             raise InputError(
                 f"A cluster splits into at least 2 parts, and there can be {MAX_CLUSTERS} clusters."
             )
@@ -207,6 +193,8 @@ class Decomposition(Analysis):
     def structure_at(self, voxel: ArrayLike, step: int = 0) -> int:
         """The node that a person pointing at `voxel` would mean, or one `step` sizes larger or smaller."""
         node = int(self.item_map[checked_voxel(voxel, self.scan.shape)])
+        if not isinstance(step, int | np.integer):
+            raise InputError(f"The step is a whole number of sizes, not {step!r}.")
         return structures.structure_at(self.tree, node, self.nodes.speck_size, step)
 
     def similar(self, voxel: ArrayLike, radius: float = 1.0, step: int = 0) -> Near:
@@ -227,50 +215,20 @@ class Decomposition(Analysis):
         )
 
     def tables(self, criterion: Criterion, settings: SelectionSettings) -> NodeTables:
-        passes, tree, labels = criterion.passes(self), self.tree, self.labels
-        limits = [part for part in conjuncts(criterion) if _limits_size(part)]
-        too_large = np.any([~limit.passes(self) for limit in limits], axis=0) if limits else None
-        # Most nodes are specks. Where none passes, the far smaller tree without them gives the same image.
-        large = self.nodes.large
-        if settings.rule in _RULES_BLIND_TO_SPECKS and np.count_nonzero(passes) == np.count_nonzero(
-            passes[large]
-        ):
-            passes, tree, labels = passes[large], self.nodes.body, labels[large]
-            too_large = None if too_large is None else too_large[large]
-        kept = rules.kept_nodes(tree, passes, settings.rule, settings.k, settings.ancestors)
-        cut = settings.threshold
-        if cut == "auto":
-            cut = "all" if any(map(_fixes_level, conjuncts(criterion))) else "otsu"
-        return NodeTables(tree, kept, labels, settings, cut, too_large, self.nodes.speck_size)
+        return node_tables(self, criterion, settings)
 
-    def describe(self, card: int, tables: Any = None) -> str:
+    def describe(self, card: int, tables: Tables | None = None) -> str:
         self.check_clusters([card])
-        members = self.labels[1:] == card
-        if members.any() and not (self.labels[self.nodes.large[1:]] == card).any():
-            unit = "voxel" if self.scan.ndim == 3 else "pixel"
-            size = description.counted(self.tree.voxels[1:].max(where=members, initial=1), unit)
-            return f"{description.counted(np.count_nonzero(members), 'speck')} of up to {size}"
-        return description.describe(tables or self.tables(Clusters((card,)), SelectionSettings()))
+        if not (self.labels[self.nodes.large[1:]] == card).any():
+            return description.describe_specks(self.tree, self.labels == card)
+        if not isinstance(tables, NodeTables):
+            tables = self.tables(Clusters((card,)), SelectionSettings())
+        return description.describe(tables.tree, tables.inside)
 
     def step(self, criterion: Criterion, settings: SelectionSettings) -> ComponentPass:
         source = self._source or Source.of(self.scan)
-        return ComponentPass(self.settings.values(), criterion, settings.values(), source, self.model)  # type: ignore[arg-type]
+        return ComponentPass(self.settings.values(), criterion, settings.values(), source, self.model)
 
 
 def _members(labels: Array, cluster: int) -> Array:
     return np.flatnonzero(labels[1:] == cluster) + 1
-
-
-def _limits_size(criterion: Criterion) -> bool:
-    if isinstance(criterion, Range):
-        return criterion.high is not None and ATTRIBUTES[criterion.attribute].kind == "size"
-    return isinstance(criterion, Polygon) and "size" in (
-        ATTRIBUTES[criterion.x].kind,
-        ATTRIBUTES[criterion.y].kind,
-    )
-
-
-def _fixes_level(criterion: Criterion) -> bool:
-    return isinstance(criterion, Structure) or (
-        isinstance(criterion, Range) and criterion.attribute == "level"
-    )

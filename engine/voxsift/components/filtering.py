@@ -1,21 +1,63 @@
 """A set of kept nodes as look-up tables: filtered values, colours and the mask."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numba import uint32
 
+from voxsift.attributes import ATTRIBUTES
 from voxsift.components.structures import cut_short, whole_structures
 from voxsift.lazy import cached_property
 from voxsift.parallel import frozen, kernel
 from voxsift.scan import Array
+from voxsift.selection.criteria import Criterion, Not, Polygon, Range, Structure, conjuncts
 from voxsift.settings import SelectionSettings
 from voxsift.tree import rules
 from voxsift.tree.maxtree import MaxTree
 from voxsift.tree.passes import above, nearest_marked, under
 
+if TYPE_CHECKING:
+    from voxsift.components.decomposition import Decomposition
+
 _BINS = 1024
+_RULES_BLIND_TO_SPECKS = ("subtractive", "direct", "min", "max")
+
+
+def node_tables(parts: "Decomposition", criterion: Criterion, settings: SelectionSettings) -> "NodeTables":
+    """Apply the criterion and the rule."""
+    tree, labels, large, passes = parts.tree, parts.labels, parts.nodes.large, criterion.passes(parts)
+    limits = [limit for part in conjuncts(criterion) if (limit := _size_limit(part))]
+    nodes: Array | slice = slice(None)
+    # Most nodes are specks. Where none passes, the far smaller tree without them gives the same image.
+    if settings.rule in _RULES_BLIND_TO_SPECKS and np.count_nonzero(passes) == np.count_nonzero(
+        passes[large]
+    ):
+        tree, nodes = parts.nodes.body, large
+    too_large = np.any([~limit.passes(parts)[nodes] for limit in limits], axis=0) if limits else None
+    kept = rules.kept_nodes(tree, passes[nodes], settings.rule, settings.k, settings.ancestors)
+    cut = settings.threshold
+    if cut == "auto":
+        cut = "all" if any(map(_fixes_level, conjuncts(criterion))) else "otsu"
+    return NodeTables(tree, kept, labels[nodes], settings, cut, too_large, parts.nodes.speck_size)
+
+
+def _size_limit(criterion: Criterion) -> Criterion | None:
+    """The criterion, if a component can fail it by being too large."""
+    match criterion:
+        case Range(name, _, end) | Not(Range(name, end, _)) if end is not None:
+            names = [name]
+        case Polygon(x, y):
+            names = [x, y]
+        case _:
+            names = []
+    return criterion if any(ATTRIBUTES[name].kind == "size" for name in names) else None
+
+
+def _fixes_level(criterion: Criterion) -> bool:
+    return isinstance(criterion, Structure) or (
+        isinstance(criterion, Range) and criterion.attribute == "level"
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +89,12 @@ class NodeTables:
     @cached_property
     def _heights(self) -> Array:
         """The filtered values' distance from the background."""
-        ends = sorted(self.tree.level[[0, -1]].astype(float))
-        if np.isinf(ends).any():
-            ends = sorted(self.tree.attribute("level")[[0, -1]])
-        heights = np.clip(self.levels, *ends, dtype=float)
-        heights -= heights[0]
-        return np.abs(heights, out=heights)
+        levels = self.levels
+        if levels.dtype.kind == "f":
+            heights = np.clip(levels, *sorted(self.tree.attribute("level")[[0, -1]]), dtype=float)
+            return np.abs(heights - heights[0])
+        levels = levels.view(f"u{levels.itemsize}")  # differences that wrap around are exact
+        return (levels[0] - levels if self.tree.dark else levels - levels[0]).astype(float)
 
     @cached_property
     def strength(self) -> Array:
@@ -63,9 +105,9 @@ class NodeTables:
         cards, lead = np.zeros(len(self.tree), np.uint8), np.zeros(len(self.tree), np.float32)
         _vote(self.tree.parent, frozen(self.kept), frozen(self.labels), self._heights, cards, lead)
         # The mask of a structure that a size limit cut short reaches beyond the kept nodes.
-        for node, whole in zip(*self._completed, strict=True):
-            cards[whole] = cards[whole] or cards[node]
-        if len(self._completed[0]):
+        cut, whole = self._completed
+        if len(cut):
+            cards[whole] = np.where(cards[whole], cards[whole], cards[cut]) * (whole > 0)
             cards = cards[nearest_marked(self.tree.parent, cards > 0)]
         return cards
 
@@ -89,22 +131,24 @@ class NodeTables:
 
     @cached_property
     def _completed(self) -> tuple[Array, Array]:
-        """The components in the mask that a size limit cut short, and their whole structures."""
+        """The components in the mask that a size limit cut short, and their whole structures or 0."""
         if self.too_large is None or not isinstance(self.cut, str):
             return np.empty(0, int), np.empty(0, int)
-        shown = self.kept & above(self.tree.parent, self._beyond_threshold)
-        nodes = cut_short(self.tree, shown, self.too_large)
+        nodes = cut_short(self.tree, self.kept, self.too_large, self.speck_size)
+        nodes = nodes[above(self.tree.parent, self._beyond_threshold)[nodes]]
         return nodes, whole_structures(self.tree, nodes, self.speck_size)
 
     @cached_property
     def inside(self) -> Array:
         if not len(self._completed[0]):
             return self._beyond_threshold
-        cut, whole = (
-            under(self.tree.parent, np.bincount(nodes, minlength=len(self.tree)) > 0)
-            for nodes in self._completed
-        )
+        cut, whole = (self._under(nodes) for nodes in self._completed)
         return self._beyond_threshold & ~cut | whole
+
+    def _under(self, nodes: Array) -> Array:
+        marked = np.zeros(len(self.tree), bool)
+        marked[nodes[nodes > 0]] = True
+        return under(self.tree.parent, marked)
 
 
 def _otsu(heights: Array, voxels: Array) -> float:

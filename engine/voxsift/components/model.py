@@ -1,14 +1,12 @@
 """What a clustering of components has learnt: how to scale attributes, and the prototypes."""
 
-from typing import Any
-
 import numpy as np
 
 from voxsift import clustering
 from voxsift.attributes import ATTRIBUTES, offered
 from voxsift.errors import InputError
 from voxsift.scan import Array
-from voxsift.settings import MAX_CLUSTERS
+from voxsift.settings import MAX_CLUSTERS, ComponentSettings
 from voxsift.value import Value
 
 EMPHASIS = {"elongation": 0.2, "flatness": 0.3, "sparseness": 0.125}
@@ -50,9 +48,9 @@ class Axis(Value, frozen=True):
     def forward(self, values: Array) -> Array:
         return ((np.log(values) if self.log else values) - self.centre) / self.scale
 
-    def back(self, coordinates: Array) -> Array:
-        values = coordinates * self.scale + self.centre
-        return np.exp(values) if self.log else values
+    def back(self, coordinate: float) -> float:
+        value = coordinate * self.scale + self.centre
+        return float(np.exp(value)) if self.log else value
 
 
 class Partition(Value, frozen=True):
@@ -89,25 +87,28 @@ class Model(Value, frozen=True):
     splits: tuple[Split, ...] = ()
 
     @property
+    def partitions(self) -> tuple[Partition, ...]:
+        """The first clustering, then each split."""
+        return self.partition, *(split.partition for split in self.splits)
+
+    @property
     def clusters(self) -> int:
-        partitions = self.partition, *(split.partition for split in self.splits)
-        return 1 + max((number for partition in partitions for number in partition.numbers), default=0)
+        return 1 + max((number for partition in self.partitions for number in partition.numbers), default=0)
 
 
 def fit_partition(
-    points: Array, weights: Array, volumes: Array, numbers: list[int], method: str, settings: Any
+    points: Array,
+    weights: Array,
+    volumes: Array,
+    numbers: list[int],
+    method: str,
+    settings: ComponentSettings,
 ) -> Partition:
     """Cluster `points` into at most `len(numbers)` clusters, which take those numbers in order of size."""
     if not len(points):
         return Partition((), (), ())
-    shared = {"weights": weights, "seed": settings.seed}
-    if method == "mean_shift":
-        fit = clustering.mean_shift(points, bandwidth=settings.bandwidth, max_clusters=len(numbers), **shared)
-    else:
-        names = {"kmeans": (), "fcm": ("m",), "pfcm": ("m", "a", "b", "eta", "K")}[method]
-        fit = getattr(clustering, method)(
-            points, len(numbers), **shared, **{n: getattr(settings, n) for n in names}
-        )
+    count = {"max_clusters" if method == "mean_shift" else "clusters": len(numbers)}
+    fit = getattr(clustering, method)(points, weights=weights, **count, **settings.keywords(method))
     labels, distances = clustering.nearest(points, fit.prototypes)
     used = np.flatnonzero(mass := np.bincount(labels, weights, len(fit.prototypes)))
 
@@ -116,4 +117,4 @@ def fit_partition(
 
     order = np.argsort(means(np.log(volumes)), kind="stable")
     gamma = means(distances) if fit.gamma is None else fit.gamma[used]
-    return Partition(fit.prototypes[used][order], tuple(numbers[: len(used)]), gamma[order])  # type: ignore[arg-type]
+    return Partition(fit.prototypes[used][order].tolist(), tuple(numbers[: len(used)]), gamma[order].tolist())

@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from voxsift import clustering
 from voxsift.attributes import find
-from voxsift.components.model import Axis
+from voxsift.components.model import Axis, Model, default_attributes, fit_partition
 from voxsift.parallel import parallel
 from voxsift.scan import Array
+from voxsift.settings import ComponentSettings
 from voxsift.tree.maxtree import MaxTree
 
 
@@ -13,7 +15,7 @@ class Nodes:
     """Specks are over nine in ten nodes of a scan, so `body`, the tree without them, is far cheaper."""
 
     def __init__(self, tree: MaxTree, speck_size: int) -> None:
-        self.tree, self.speck_size = tree, speck_size
+        self.tree, self.speck_size = tree, min(speck_size, tree.node_map.size)
         self.large, body, self._in_body = tree.derived(_without_specks, speck_size)
         self.body = body or tree
 
@@ -46,6 +48,20 @@ class Nodes:
         for column, axis in zip(points, axes, strict=True):
             column[:] = axis.forward(self.attribute(axis.attribute, nodes))
         return points.T
+
+    def fit(self, settings: ComponentSettings) -> Model:
+        """Cluster the components above speck size. The root is left out."""
+        names = list(dict.fromkeys(settings.attributes or default_attributes(self.tree.scan.ndim)))
+        members = self.large[1:]
+        weights = self.weights(members, settings.weighted)
+        axes = self.fit_axes(names, members, weights, settings.scaling)
+        points, volumes = self.points(axes, members), self.tree.voxels[members]
+        numbers = list(range(int(self.has_specks and settings.clusters > 1), settings.clusters))
+        partition = fit_partition(points, weights, volumes, numbers, settings.method, settings)
+        spread = 0.0
+        if len(members):
+            spread = float(np.average(clustering.nearest(points, partition.prototypes)[1], weights=weights))
+        return Model(self.speck_size if self.has_specks else 0, axes, partition, spread)
 
 
 def _without_specks(tree: MaxTree, speck_size: int) -> tuple[Array, MaxTree | None, Array]:

@@ -1,8 +1,9 @@
 """Criteria: small expressions that say which items to keep. Join them with `&`, `|` and `~`."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from voxsift.errors import InputError
 from voxsift.parallel import kernel
 from voxsift.scan import Array
+from voxsift.settings import plain
 from voxsift.tree.passes import under
 from voxsift.value import Value
 
@@ -17,9 +19,20 @@ if TYPE_CHECKING:
     from voxsift.analysis import Analysis
 
 SIDES = ("dark", "typical", "bright")
+_fields = functools.cache(msgspec.structs.fields)
 
 
 class Criterion(Value, frozen=True, tag_field="is", tag=str.lower):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for field in _fields(type(self)):
+            try:
+                msgspec.convert(getattr(self, field.name), field.type)
+            except msgspec.ValidationError as error:
+                raise InputError(
+                    f"The {field.name} of {type(self).__name__} cannot be used: {error}."
+                ) from error
+
     def passes(self, analysis: "Analysis") -> Array:
         """One boolean for each item."""
         raise NotImplementedError
@@ -29,13 +42,13 @@ class Criterion(Value, frozen=True, tag_field="is", tag=str.lower):
         yield self
 
     def __and__(self, other: "Criterion") -> "AllOf":
-        return AllOf((*conjuncts(self), *conjuncts(other)))  # type: ignore[arg-type]
+        return AllOf((*conjuncts(self), *conjuncts(other)))
 
     def __or__(self, other: "Criterion") -> "AnyOf":
-        return AnyOf((self, other))  # type: ignore[arg-type]
+        return AnyOf((self, other))
 
     def __invert__(self) -> "Criterion":
-        return self.criterion if isinstance(self, Not) else Not(self)  # type: ignore[arg-type]
+        return self.criterion if isinstance(self, Not) else Not(self)
 
 
 class AllOf(Criterion, frozen=True):
@@ -58,7 +71,7 @@ class AnyOf(AllOf, frozen=True):
     """At least one of `criteria` (paper A, eq. 16)."""
 
     def passes(self, analysis: "Analysis") -> Array:
-        return ~AllOf(tuple(~criterion for criterion in self.criteria)).passes(analysis)  # type: ignore[misc]
+        return ~AllOf(tuple(~criterion for criterion in self.criteria)).passes(analysis)
 
 
 class Not(Criterion, frozen=True):
@@ -87,7 +100,7 @@ class Subgroups(Criterion, frozen=True):
     groups: tuple[tuple[int, str], ...]
 
     def passes(self, analysis: "Analysis") -> Array:
-        if not hasattr(analysis, "with_alpha"):
+        if len(analysis.cards) != len(SIDES) * len(analysis):
             raise InputError("Only a sub-segmentation has sub-groups.")
         analysis.check_clusters(cluster for cluster, _ in self.groups)
         if any(side not in SIDES for _, side in self.groups):
@@ -117,7 +130,9 @@ class Range(Criterion, frozen=True):
 
     def passes(self, analysis: "Analysis") -> Array:
         values, (low, high) = analysis.attribute(self.attribute), self._ends()
-        return (values >= low) & (values <= high)
+        if self.high is None:
+            return values >= low
+        return values <= high if self.low is None else (values >= low) & (values <= high)
 
 
 class Polygon(Criterion, frozen=True):
@@ -130,8 +145,8 @@ class Polygon(Criterion, frozen=True):
 
     def passes(self, analysis: "Analysis") -> Array:
         corners = np.array(self.corners, float)
-        if corners.shape[1:] != (2,) or len(corners) < 3 or not np.isfinite(corners).all():
-            raise InputError("A polygon needs at least three finite corners, each with two coordinates.")
+        if len(corners) < 3 or not np.isfinite(corners).all():
+            raise InputError("A polygon needs at least three finite corners.")
         values = [analysis.attribute(name) for name in (self.x, self.y)]
         low, high = corners.min(axis=0), corners.max(axis=0)
         if (low[list(self.log)] <= 0).any():
@@ -168,11 +183,9 @@ class Near(Criterion, frozen=True):
         scale = np.array([(self.scale or {}).get(name, 1) for name in names], float)
         if not (names and np.isfinite(reference).all() and (scale > 0).all() and 0 <= self.radius < math.inf):
             raise InputError("Near needs a finite reference, positive scales and a radius of at least 0.")
-        if self.metric not in ("euclidean", "mahalanobis"):
-            raise InputError(f"The metric is euclidean or mahalanobis, not {self.metric!r}.")
         passes = np.ones(len(analysis.item_labels), bool)
         if self.min_voxels:
-            passes = _components(analysis).tree.voxels >= self.min_voxels
+            passes = analysis.as_components().tree.voxels >= self.min_voxels
         items = np.flatnonzero(passes)
         offsets = np.array([analysis.attribute(name, items) for name in names])
         if self.log and min(offsets.min(initial=1), reference.min()) <= 0:
@@ -222,25 +235,40 @@ class Structure(Criterion, frozen=True):
     step: int = 0
 
     def passes(self, analysis: "Analysis") -> Array:
-        parts = _components(analysis)
+        parts = analysis.as_components()
         node = np.zeros(len(parts.tree), bool)
         node[parts.structure_at(self.voxel, self.step)] = True
+        node[0] = False  # the background is no structure
         return under(parts.tree.parent, node)
 
 
-AnyCriterion = (
-    AllOf | AnyOf | Not | Clusters | Subgroups | Range | Polygon | Near | Membership | Atypical | Structure
-)
+if TYPE_CHECKING:
+    AnyCriterion = Criterion
+else:  # msgspec needs the classes listed, to read them from a recipe
+    AnyCriterion = (
+        AllOf
+        | AnyOf
+        | Not
+        | Clusters
+        | Subgroups
+        | Range
+        | Polygon
+        | Near
+        | Membership
+        | Atypical
+        | Structure
+    )
 
 
 def as_criterion(choice: Criterion | Iterable[int] | int) -> Criterion:
     """A criterion as it is, or cluster numbers as `Clusters`."""
     if isinstance(choice, Criterion):
         return choice
-    numbers = tuple(choice) if isinstance(choice, Iterable) else (choice,)
-    if any(isinstance(number, bool | np.bool_) for number in numbers[:1]):
+    choice = plain(choice)
+    numbers = plain(list(choice)) if isinstance(choice, Iterable) else [choice]
+    if not all(type(number) is int for number in numbers):
         raise InputError("Select by cluster numbers or a criterion. For booleans over nodes use tree.filter.")
-    return Clusters(numbers)
+    return Clusters(tuple(numbers))
 
 
 def conjuncts(criterion: Criterion) -> tuple[Criterion, ...]:
@@ -248,14 +276,8 @@ def conjuncts(criterion: Criterion) -> tuple[Criterion, ...]:
     return criterion.criteria if type(criterion) is AllOf else (criterion,)
 
 
-def _components(analysis: "Analysis") -> Any:
-    if not hasattr(analysis, "structure_at"):
-        raise InputError("This criterion is about components, and a sub-segmentation has none.")
-    return analysis
-
-
-def _check_fraction(name: str, value: Any) -> None:
-    if not all(isinstance(part, int | float) and 0 <= part <= 1 for part in np.ravel(value).tolist()):
+def _check_fraction(name: str, value: float | tuple[float, ...]) -> None:
+    if not all(0 <= part <= 1 for part in np.ravel(value)):
         raise InputError(f"{name} must lie between 0 and 1, not {value}.")
 
 

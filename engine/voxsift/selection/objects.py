@@ -11,7 +11,7 @@ from voxsift.errors import InputError
 from voxsift.lazy import cached_property
 from voxsift.progress import report
 from voxsift.scan import Array, Scan
-from voxsift.settings import SelectionSettings
+from voxsift.settings import SelectionSettings, plain
 from voxsift.tree.lookup import look_up
 from voxsift.tree.maxtree import MaxTree, max_tree
 
@@ -54,7 +54,9 @@ class Objects:
         owner, counts = self.labels.ravel()[voxels].astype(np.intp) - 1, tree.voxels[nodes]
         indices = np.unravel_index(voxels, scan.shape)
         centres = np.array([np.bincount(owner, index, len(self)) / counts for index in indices])
-        distance = sum((index - centre[owner]) ** 2 for index, centre in zip(indices, centres, strict=True))
+        distance = np.zeros(len(voxels))
+        for index, centre in zip(indices, centres, strict=True):
+            distance += np.square(index - centre[owner])
         nearest = distance == _extreme(np.fmin, owner, distance, len(self))[owner]
         inner = _extreme(np.fmin, owner[nearest], voxels[nearest], len(self)).astype(int)
         grey = scan.data[indices].astype(float)
@@ -105,10 +107,16 @@ def find_objects(scan: Scan, mask: Array, connectivity: int | None, settings: Se
 
 
 def checked_voxel(voxel: object, shape: tuple[int, ...]) -> tuple[int, ...]:
-    index = np.asarray(voxel)
-    if index.shape != (len(shape),) or index.dtype.kind not in "iu" or ((index < 0) | (index >= shape)).any():
+    index = plain(voxel)
+    if not (
+        isinstance(index, list)
+        and len(index) == len(shape)
+        and all(
+            type(place) is int and 0 <= place < length for place, length in zip(index, shape, strict=True)
+        )
+    ):
         raise InputError(f"{voxel} is not a voxel of a scan of shape {shape}.")
-    return tuple(index.tolist())
+    return tuple(index)
 
 
 def _holding(tree: MaxTree, voxels: list[list[int]]) -> Array:

@@ -1,11 +1,13 @@
 """A selection's result: look-up tables at first, and whole volumes only when they are asked for."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from voxsift.errors import InputError
 from voxsift.lazy import cached_property
 from voxsift.parallel import frozen
 from voxsift.scan import Array, Scan
@@ -90,15 +92,17 @@ class Result:
     def objects(self) -> Objects:
         """The mask's connected objects: a label image and a table."""
         mask = look_up(self.tables.inside, self.tables.item_map)
-        connectivity = getattr(self.analysis.settings, "connectivity", None)
-        return find_objects(self.analysis.scan, mask, connectivity, self.settings)
+        return find_objects(self.analysis.scan, mask, self.analysis.connectivity, self.settings)
 
     @cached_property
     def scan(self) -> Scan:
         """The filtered image in the scan's place, to save or to use as the input of another pass."""
         source = self.analysis.scan
         name = source.name and f"{source.name.removesuffix(' (filtered)')} (filtered)"
-        return replace(source.with_data(frozen(self.image)), name=name, history=self.recipe.steps)
+        scan = replace(source.with_data(frozen(self.image)), name=name)
+        with suppress(InputError):  # no recipe can hold a region given as a mask, but its result is a scan
+            scan = replace(scan, history=self.recipe.steps)
+        return scan
 
     @cached_property
     def recipe(self) -> "Recipe":

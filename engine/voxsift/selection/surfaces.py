@@ -19,8 +19,8 @@ def surface(mask: Array, affine: Array, smooth: bool = False) -> "pyvista.PolyDa
     import pyvista
 
     report("Building the surface")
-    mask = mask.reshape((-1, *mask.shape[-2:]))
-    rows = mask.any(axis=2)
+    mask = mask.astype(bool, copy=False).reshape((-1, *mask.shape[-2:]))
+    rows = np.asarray(mask.any(axis=2))
     if not rows.any():
         return pyvista.PolyData()
     used = [np.flatnonzero(axis) for axis in (rows.any(axis=1), rows.any(axis=0), mask.any(axis=(0, 1)))]
