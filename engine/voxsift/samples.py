@@ -10,7 +10,7 @@ from voxsift.progress import Progress, reporting
 from voxsift.scan import Array, Scan
 
 SAMPLES = {
-    "volume": "Synthetic vessels, stones and plates in a shaded, noisy body",
+    "volume": "Synthetic vessels, stones, plates and organs in a shaded, noisy body",
     "page": "Synthetic page of text under salt-and-pepper noise",
     "mammogram": "Synthetic mammogram with small bright specks",
 }
@@ -19,6 +19,8 @@ SAMPLES = {
 VESSEL, STONE, PLATE = 1, 2, 3
 """The labels in the truth of the volume."""
 
+_ORGAN = 0  # a decoy, which the truth counts as background
+_RADII = {_ORGAN: (17, 19), STONE: (4, 7), PLATE: (11, 15)}
 _SIDE = 144
 _BODY = np.array([68.0, 62.0, 67.0])  # semi-axes in voxels
 _LINES = (
@@ -51,7 +53,7 @@ def synthetic(name: str, seed: int = 0) -> tuple[Scan, Array]:
 
 
 def _volume(random: np.random.Generator) -> tuple[Scan, Array]:
-    """Three kinds of structure at one contrast, on a background that varies by more than that contrast."""
+    """Three kinds of structure and two unlabelled organs, all at one contrast: no threshold parts them."""
     depth = np.full((_SIDE,) * 3, -np.inf, "f4")  # how far inside a structure each voxel is
     root = np.array([_SIDE / 2 - 60, _SIDE / 2, _SIDE / 2])
     for start, end, radius in _branches(random, root, np.array([1.0, 0, 0]), np.array([0, 0, 1.0]), 0):
@@ -60,13 +62,13 @@ def _volume(random: np.random.Generator) -> tuple[Scan, Array]:
         nearest = np.clip(offsets @ half / (half @ half), -1, 1)[..., None] * half
         depth[box] = np.maximum(depth[box], radius - np.linalg.norm(offsets - nearest, axis=-1))
     truth = (depth > 0).astype("u1") * VESSEL
-    for label in [PLATE] * 4 + [STONE] * 12:
+    for label in [_ORGAN] * 2 + [PLATE] * 4 + [STONE] * 12:
         _scatter(random, label, depth, truth)
     z, y, x = np.ix_(*[((np.arange(_SIDE) - _SIDE / 2) / length).astype("f4") for length in _BODY])
     body = np.clip((1 - np.sqrt(z**2 + y**2 + x**2)) * 30, 0, 1)
-    shading = 100 + 38 * x + 24 * z + 12 * y
-    noise = 4 * random.standard_normal(depth.shape, "f4")
-    data = 8 + body * (shading - 8) + 52 * np.clip(depth + 0.5, 0, 1) + noise * (0.3 + 0.7 * body)
+    shading = 100 + 10 * x + 7 * z + 4 * y
+    noise = 3 * random.standard_normal(depth.shape, "f4")
+    data = 8 + body * (shading - 8) + 52 * np.clip(depth + 0.5, 0, 1) + noise * body
     axes = Scan(truth).axes
     origin = -0.8 * (_SIDE - 1) / 2 * axes.sum(0)
     return Scan(
@@ -95,19 +97,21 @@ def _branches(
 
 
 def _scatter(random: np.random.Generator, label: int, depth: Array, truth: Array) -> None:
-    """Add one stone or plate at a random place that is inside the body and clear of everything else."""
+    """Add one organ, stone or plate at a random place that is inside the body and clear of everything else."""
     while True:
-        radius = random.uniform(4, 7) if label == STONE else random.uniform(11, 15)
+        radius = random.uniform(*_RADII[label])
         centre = _SIDE / 2 + random.uniform(-1, 1, 3) * _BODY
         if _reach(centre) > 0.93 - radius / _BODY.min():
             continue
         box, offsets = _around(centre, np.full(3, radius + 5))
         if label == STONE:
             inside = radius - np.linalg.norm(offsets * random.uniform(1, 1.12, 3), axis=-1)
+        elif label == _ORGAN:
+            inside = radius - np.linalg.norm(offsets * (1, 1.6, 1.6), axis=-1)
         else:
             height = offsets @ _unit(random.normal(size=3))
             inside = np.minimum(1.4 - np.abs(height), radius - np.linalg.norm(offsets, axis=-1))
-        if not truth[box][inside > -4].any():
+        if (depth[box][inside > -4] <= 0).all():
             depth[box] = np.maximum(depth[box], inside)
             truth[box][inside > 0] = label
             return

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from voxsift import InputError
+from voxsift import InputError, decompose
 from voxsift.samples import PLATE, SAMPLES, STONE, VESSEL, sample, synthetic
 
 
@@ -43,3 +43,13 @@ def test_the_specks_are_dimmer_than_the_brightest_tissue():
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match=r"volume.*foot"):
         sample("hand")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_default_cards_show_the_volumes_stones_plates_and_whole_vessel_tree(seed):
+    scan, truth = synthetic("volume", seed)
+    parts = decompose(scan)
+    for cluster, label, words in [(3, STONE, "12 round"), (4, PLATE, "4 flat"), (5, VESSEL, "1 branching")]:
+        mask, wanted = parts.select(cluster).mask, truth == label
+        assert parts.describe(cluster).startswith(words)
+        assert 2 * (mask & wanted).sum() / (mask.sum() + wanted.sum()) > 0.95
