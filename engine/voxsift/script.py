@@ -1,12 +1,12 @@
 """A result as Python code that gives the same voxels. Text enters the code through `repr` alone."""
 
+import json
+import os
 from typing import Any
-
-import msgspec
 
 from voxsift.recipe import Recipe
 from voxsift.selection.criteria import AllOf, AnyOf, Criterion, Not
-from voxsift.settings import ComponentSettings, GreySettings, SelectionSettings
+from voxsift.settings import SelectionSettings
 from voxsift.steps import Calibrate, ComponentPass, Crop, GreyPass
 
 
@@ -18,13 +18,16 @@ def python_code(recipe: Recipe, path: str | None, sample: str | None = None, ref
     """
     lines = ["import voxsift as vs", ""]
     if path or sample:
-        reading = {name: value for name, value in recipe.reading.items() if value is not None}
         lines.append(
             "scan = "
-            + (_call("vs.sample", repr(sample)) if sample else _call("vs.load", repr(path), **reading))
+            + (
+                _call("vs.sample", repr(sample))
+                if sample
+                else _call("vs.load", repr(os.fspath(path or "")), **recipe.reading)
+            )
         )
     if not refit:
-        compact = msgspec.json.format(recipe.to_json(), indent=0)
+        compact = json.dumps(json.loads(recipe.to_json()))
         return "\n".join([*lines, f"result = vs.Recipe.from_json({compact!r}).apply(scan)", ""])
     for step in recipe.steps:
         match step:
@@ -33,17 +36,14 @@ def python_code(recipe: Recipe, path: str | None, sample: str | None = None, ref
             case Crop():
                 lines.append(f"scan = scan.crop({step.slices})")
             case ComponentPass():
-                lines.append(
-                    "parts = " + _call("vs.decompose", "scan", **ComponentSettings(**step.settings).changed())
-                )
+                lines.append("parts = " + _call("vs.decompose", "scan", **step.checked_settings().changed()))
                 lines += [
                     f"parts = parts.split({split.cluster}, {split.parts})" for split in step.model.splits
                 ]
             case GreyPass():
                 roi = {"roi": step.roi.slices} if step.roi else {}
                 lines.append(
-                    "parts = "
-                    + _call("vs.subsegment", "scan", **roi, **GreySettings(**step.settings).changed())
+                    "parts = " + _call("vs.subsegment", "scan", **roi, **step.checked_settings().changed())
                 )
         if isinstance(step, ComponentPass | GreyPass):
             choices = SelectionSettings(**step.selection).changed()
@@ -60,10 +60,13 @@ def _call(function: str, first: str, **keywords: Any) -> str:
 
 def _expression(criterion: Criterion, nested: bool = False) -> str:
     if isinstance(criterion, Not):
-        return "~" + _expression(criterion.criterion, True)
-    if isinstance(criterion, AllOf) and criterion.criteria:
-        text = (" | " if isinstance(criterion, AnyOf) else " & ").join(
-            _expression(part, True) for part in criterion.criteria
-        )
-        return f"({text})" if nested else text
-    return f"vs.{criterion!r}"
+        inner = criterion.criterion
+        return f"vs.Not({_expression(inner)})" if isinstance(inner, Not) else f"~{_expression(inner, True)}"
+    if not isinstance(criterion, AllOf):
+        return f"vs.{criterion!r}"
+    parts, is_union = criterion.criteria, isinstance(criterion, AnyOf)
+    # `&` flattens its operands, which can change the mask: a limit on size counts only at the top.
+    if len(parts) < 2 or any(type(part) is AllOf for part in parts):
+        return f"vs.{type(criterion).__name__}([{', '.join(map(_expression, parts))}])"
+    text = (" | " if is_union else " & ").join(_expression(part, True) for part in parts)
+    return f"({text})" if nested else text

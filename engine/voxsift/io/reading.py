@@ -15,6 +15,7 @@ from voxsift.io.formats import format_named, format_of
 from voxsift.io.request import Choice, Request
 from voxsift.progress import Progress, report, reporting
 from voxsift.scan import Scan
+from voxsift.steps import Calibrate, Read
 
 _READERS = {
     "nifti": nifti.read,
@@ -54,15 +55,17 @@ def load(
         report(f"Reading {name}")
         scan = _read(request.allow(path), request)
     request.check_all_used()
+    choices = Read.of(series, channel, time, shape, dtype)
+    history: list[Read | Calibrate] = [] if choices == Read() else [choices]
     if spacing is not None:
-        steps = np.ravel(spacing).tolist()
+        steps, stated = np.ravel(spacing).tolist(), scan.spacing if scan.calibrated else None
         scan = scan.with_spacing(steps * scan.ndim if len(steps) == 1 else steps)
+        history.append(Calibrate(scan.spacing, stated))
     notes = [*request.notes, *scan.notes]
     if scan.nan_count:
         notes.append(f"{scan.nan_count:,} voxels are NaN, and count as background.")
-    return replace(
-        scan, data=np.require(scan.data, None, ["C", "W"]), name=name, notes=tuple(dict.fromkeys(notes))
-    )
+    data = np.require(scan.data, None, ["C", "W"])
+    return replace(scan, data=data, name=name, notes=tuple(dict.fromkeys(notes)), history=tuple(history))
 
 
 @contextmanager
