@@ -28,17 +28,20 @@ def kmeans(
     seed: int = 0,
     init: ArrayLike | None = None,
     max_iterations: int = 300,
-    tolerance: float = 5e-3,
+    tolerance: float | None = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Minimise the weighted sum of squared distances from each point to its nearest prototype.
 
     The best of several starts on a sample is polished on all points. With `init`, the run is Lloyd's
     algorithm from those prototypes. It ends when no prototype moves by more than `tolerance` times its
-    cluster's radius. No cluster is empty: with few distinct points there are fewer clusters.
+    cluster's radius: by default 0.01 for the polish, and 0.0001 from `init`. No cluster is empty: with
+    few distinct points there are fewer clusters.
     """
     data, rng = Points.checked(points, weights), generator(seed)
     clusters = whole(clusters, "The number of clusters", 1)
+    if tolerance is None:
+        tolerance = 1e-2 if init is None else 1e-4
     descent = Descent(max_iterations, tolerance, extrapolates=init is None)
     with reporting(progress):
         report("Clustering")

@@ -25,7 +25,7 @@ from voxsift.parallel import kernel
 from voxsift.scan import Array
 
 MASS, COST = -2, -1
-"""A row of sums holds d weighted offsets from the prototype, then its weight and its part of the objective."""
+"""A cluster's sums are d weighted offsets from its prototype, its weight, and its part of the objective."""
 
 _TINY = 1e-305  # keeps the reciprocal of a distance finite
 
@@ -141,6 +141,13 @@ def _shares(tile: Array, prototypes: Array, m: float, distances: Array, shares: 
 
 
 @kernel
+def _typicality(distances: Array, cluster: int, scale: float, exponent: float) -> Any:
+    """Eq. 6 of paper B. `scale` is b / γ, which is infinite for a cluster with no spread."""
+    distance = load(distances, cluster)
+    return 1.0 / (1.0 + raised(if_less(0.0, distance, distance * scale, 0.0), exponent))
+
+
+@kernel
 def fuzzy_sums(
     columns: Array,
     weights: Array,
@@ -165,13 +172,15 @@ def fuzzy_sums(
         count = min(WIDTH, stop - first)
         _fill(tile, columns, first, count)
         weight, factor = fetch(weights, first, count), _shares(tile, prototypes, m, distances, shares)
+        upcoming = _typicality(distances, 0, b / gamma[0], exponent) if b > 0 else filled(0.0)
         for cluster in range(clusters):
             distance = load(distances, cluster)
             pull = a * raised(load(shares, cluster) * factor, m)
             cost = pull * distance
             if b > 0:
-                scaled = if_less(0.0, distance, distance * (b / gamma[cluster]), 0.0)
-                typicality = 1.0 / (1.0 + raised(scaled, exponent))
+                # One cluster ahead, so that the slow division overlaps this cluster's sums.
+                typicality, ahead = upcoming, min(cluster + 1, clusters - 1)
+                upcoming = _typicality(distances, ahead, b / gamma[ahead], exponent)
                 # At the typicality of eq. 6, its two terms in eq. 4 add up to b · t^(η − 1) · d².
                 part = b * raised(typicality, eta - 1)
                 pull = multiply_add(part, typicality, pull)

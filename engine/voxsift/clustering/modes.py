@@ -53,10 +53,12 @@ def mean_shift(
         # A thin sample has many false peaks. Only those that could pass `min_share` climb on all points.
         shares = assign(sample.columns, modes, sample.weights)[2][:, MASS]
         modes = modes[np.argsort(-shares, kind="stable")[: math.ceil(2 / max(min_share, 1 / _SAMPLE))]]
-        modes = _behind_valleys(sample, modes, radius)
         report("Refining modes")
         modes, density, iterations = _climb(data, modes, radius, descent)
-        labels, modes, sums = _merge_small(data, _apart(modes, density, radius), min_share, most)
+        # A window can stall on a few stray points, and would then claim a slope of the true peak.
+        is_dense = density >= min_share * density.max()
+        modes = _apart(modes[is_dense], density[is_dense], radius)
+        labels, modes, sums = _merge_small(data, modes, min_share, most)
     objective = float(sums[:, COST].sum()) * data.unit
     return Fit(data.columns.T, modes, labels, iterations, objective, bandwidth=radius)
 
@@ -143,18 +145,6 @@ def _apart(modes: Array, density: Array, radius: float) -> Array:
         kept.append(rest[:1].copy())
         rest = rest[_is_beyond(rest, rest[:1], radius)]
     return np.concatenate(kept)
-
-
-def _behind_valleys(data: Points, modes: Array, radius: float) -> Array:
-    """The modes from which the density falls on the way to the nearest denser mode.
-
-    A flat window also stalls on a few stray points on a slope, and would claim the slope from its true peak.
-    """
-    modes = _apart(modes, _window_sums(data, modes, radius)[:, MASS], radius)
-    denser = [assign(as_columns(modes[[index]]), modes[: index or 1])[0][0] for index in range(len(modes))]
-    probes = modes + np.array([0, 0.25, 0.5, 0.75])[:, None, None] * (modes[denser] - modes)
-    density = _window_sums(data, np.concatenate(probes), radius)[:, MASS].reshape(len(probes), -1)
-    return modes[(density[1:].min(axis=0) < density[0]) | (np.arange(len(modes)) == 0)]
 
 
 def _merge_small(data: Points, modes: Array, min_share: float, most: int) -> tuple[Array, Array, Array]:

@@ -131,7 +131,7 @@ def _read_only(array: Array) -> Array:
 
 
 def as_columns(points: ArrayLike) -> Array:
-    """A (d, n) contiguous float array that holds the points exactly. Floats in Fortran order are not copied."""
+    """The points as a contiguous (d, n) float array. Floats in Fortran order are not copied."""
     matrix = _matrix(points, "points")
     kind = np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64
     return _read_only(np.ascontiguousarray(matrix.T, kind))

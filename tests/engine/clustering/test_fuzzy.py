@@ -107,9 +107,9 @@ def test_milk_drop(data):
 
 @pytest.fixture
 def bell():
-    """One mode with a long tail, which two clusters must share."""
+    """One mode, which two clusters must share."""
     levels = np.arange(256)
-    return {"points": levels, "clusters": 2, "weights": levels * np.exp(-levels / 20)}
+    return {"points": levels, "clusters": 2, "weights": np.exp(-np.abs(levels - 120) / 20)}
 
 
 def gap(fit):
@@ -117,10 +117,10 @@ def gap(fit):
 
 
 def test_the_guard_takes_the_largest_K_that_keeps_prototypes_apart(bell):
-    fuzzy, guarded = fcm(**bell), pfcm(**bell)
+    fuzzy, guarded = fcm(**bell), pfcm(**bell, a=0.3)
     assert 0 < guarded.K < 1
-    assert gap(pfcm(**bell, K=2 * guarded.K)) < gap(fuzzy) / 2 <= gap(guarded)
-    np.testing.assert_allclose(guarded.prototypes, pfcm(**bell, K=guarded.K).prototypes, atol=1e-4)
+    assert gap(pfcm(**bell, a=0.3, K=2 * guarded.K)) < gap(fuzzy) / 2 <= gap(guarded)
+    np.testing.assert_allclose(guarded.prototypes, pfcm(**bell, a=0.3, K=guarded.K).prototypes, atol=1e-4)
     np.testing.assert_array_equal(guarded.gamma, fuzzy.gamma)
 
 
