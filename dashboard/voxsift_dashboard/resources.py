@@ -32,11 +32,12 @@ def extension() -> None:
     hv.Store.set_current_backend("bokeh")
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not (pn.state.curdoc and pn.state.curdoc.session_context):
-        if not _claim_cell(shell.get_parent()):  # type: ignore[union-attr]
-            return
-        _publish_files()
-        _share_material_script()
-    pn.extension("vtk", "tabulator", inline=True)
+        if _claim_cell(shell.get_parent()):  # type: ignore[union-attr]
+            _publish_files()
+            _share_material_script()
+            pn.extension("tabulator", inline=True)
+    else:
+        pn.extension("vtk", "tabulator")
 
 
 def _claim_cell(request: dict[str, Any]) -> bool:
@@ -49,7 +50,10 @@ def _claim_cell(request: dict[str, Any]) -> bool:
 
 
 def _publish_files() -> None:
-    """Send the page the files that Panel's inline mode still leaves on the internet."""
+    """Send the page the files that Panel's inline mode still leaves on the internet, and vtk.js.
+
+    Panel 1.9 indents the scripts that it inlines, which breaks a string in vtk.js.
+    """
     from IPython.display import Javascript, display
 
     files = {
@@ -60,7 +64,8 @@ def _publish_files() -> None:
     files[_MATERIAL_STYLE] = ["text/css", _material_style()]
     files[MATERIAL_SCRIPT] = ["text/javascript", BUNDLE_PATH.read_text("utf-8")]
     script = (Path(__file__).parent / "components" / "notebook.js").read_text("utf-8")
-    display(Javascript(f"{script}\nkeepFiles({json.dumps(files)}, {json.dumps(_MATERIAL_STYLE)})"))
+    vtk = next(DIST_DIR.glob("bundled/abstractvtkplot/*/vtk.js")).read_text("utf-8")
+    display(Javascript(f"{script}\ninstall(...{json.dumps([files, _MATERIAL_STYLE, vtk])})"))
 
 
 def _material_style() -> str:
@@ -69,7 +74,8 @@ def _material_style() -> str:
     def embed(source: re.Match[str]) -> str:
         if not _FONTS.match(source[1]):
             return ""
-        return f"src:url(data:font/woff2;base64,{b64encode(BUNDLE_PATH.with_name(source[1]).read_bytes()).decode()})"
+        font = b64encode(BUNDLE_PATH.with_name(source[1]).read_bytes()).decode()
+        return f"src:url(data:font/woff2;base64,{font})"
 
     sheet = BUNDLE_PATH.with_suffix(".css").read_text("utf-8")
     return re.sub(r'src:\s*url\("\./([^"]+\.woff2)"\)[^;}]*', embed, sheet)
@@ -80,11 +86,12 @@ def _share_material_script() -> None:
     """Point a notebook's Material widgets at the published files. Each would carry its own 1.4 MB copy."""
     own_properties = MaterialComponent._get_properties
     script = f"export default (await import(window.voxsiftFiles[{json.dumps(MATERIAL_SCRIPT)}])).default"
+    icon_classes = re.sub(r"@font-face\s*{[^}]*}", "", BUNDLE_PATH.with_suffix(".css").read_text("utf-8"))
 
     def properties(component: MaterialComponent, document: Any) -> dict[str, Any]:
         found = own_properties(component, document)
         if found["bundle"] not in (None, "url"):
-            found |= {"esm": script, "css_bundle": None}
+            found |= {"esm": script, "css_bundle": icon_classes}
         return found
 
     MaterialComponent._get_properties = properties  # type: ignore[method-assign, assignment]

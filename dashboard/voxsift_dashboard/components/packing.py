@@ -109,7 +109,7 @@ def _block_maximum(voxels: Array, axis: int, step: int) -> Array:
 
 
 def _rectangular(voxels: Array, origin: Array, columns: Array) -> tuple[Array, Array, Array]:
-    """The volume on a grid with right angles, which the ray caster needs and a tilted gantry does not give."""
+    """The volume on a grid with right angles. The ray caster needs one, and gantry tilt spoils it."""
     directions, sheared = np.linalg.qr(columns)
     upright = directions * np.diag(sheared)
     to_upright = np.linalg.solve(upright, columns)

@@ -85,7 +85,7 @@ class Plane:
 
 @dataclass(frozen=True)
 class Tile:
-    """The part of a slice that a view needs: a window of it, thinned where it outnumbers the screen's pixels."""
+    """The part of a slice that a view needs: a window of it, thinned to the screen's resolution."""
 
     plane: Plane
     index: int

@@ -293,7 +293,8 @@ class SliceView extends Viewport {
       [[x, Math.min(top, y - tall)], [x, y - tall]],
       [[x, Math.max(bottom, y + tall)], [x, y + tall]],
     ]
-    this.stroke(arms, `${COLOURS.crosshair}99`)
+    this.stroke(arms, "#00000040", 3)
+    this.stroke(arms, `${COLOURS.crosshair}b0`)
   }
 
   drawLabels() {

@@ -31,12 +31,16 @@ class SliceCanvas(Viewport):
     region = param.Parameter(doc="A (start, stop) for each axis, or None.")
     window = param.Parameter(doc="The (low, high) grey levels, changed by a right-drag; None turns that off.")
     tool = param.Selector(objects=["pan", "region"], doc="What a drag does.")
-    group = param.String(doc="Views of one scan with the same group, if it is not empty, zoom and pan together.")
+    group = param.String(
+        doc="Views of one scan with the same group, if it is not empty, zoom and pan together."
+    )
 
     _esm = script("slice_link.js", "slices.js")
     _rename: ClassVar = dict.fromkeys(["plane", "render", "crosshair", "pointer", "region", "window"])
 
-    def __init__(self, plane: Plane | None = None, render: Callable[[Tile], Array] | None = None, **params: Any):
+    def __init__(
+        self, plane: Plane | None = None, render: Callable[[Tile], Array] | None = None, **params: Any
+    ):
         self._version = self._picture_version = 0
         self._click_callbacks: list[Callable[[Voxel], object]] = []
         super().__init__(plane=plane, render=render, **params)
@@ -144,5 +148,7 @@ class SliceCanvas(Viewport):
         pixels = np.atleast_3d(self.render(Tile(self.plane, index, rows, columns)))
         shape = tuple(len(range(*part)) for part in tile)
         if pixels.dtype != np.uint8 or pixels.shape not in [(*shape, channels) for channels in (1, 3, 4)]:
-            raise ValueError(f"render must give uint8 pixels of shape {shape}, not {pixels.dtype} {pixels.shape}.")
+            raise ValueError(
+                f"render must give uint8 pixels of shape {shape}, not {pixels.dtype} {pixels.shape}."
+            )
         return {"picture": {"content": content, "index": index, "tile": tile, "bytes": pixels.tobytes()}}

@@ -135,7 +135,6 @@ class Viewport {
     let gesture = null
 
     canvas.onpointerdown = (event) => {
-      root.focus({ preventScroll: true })
       canvas.setPointerCapture(event.pointerId)
       touches.set(event.pointerId, at(event))
       gesture = { start: at(event), button: event.button, shift: event.shiftKey, moved: touches.size > 1 }
@@ -154,6 +153,7 @@ class Viewport {
     }
     canvas.onpointerup = canvas.onpointercancel = (event) => {
       if (!touches.delete(event.pointerId)) return
+      root.focus({ preventScroll: true })
       root.classList.remove("vs-dragging")
       if (gesture.moved) this.release?.(gesture)
       else if (event.type === "pointerup" && gesture.button === 0) this.click(gesture.start)
