@@ -1,7 +1,6 @@
 """Recipes: everything needed to get a result again, as a small JSON file. docs/recipes.md has the format."""
 
 import json
-import math
 import os
 import re
 import textwrap
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 from numpy.typing import ArrayLike
 
 from voxsift import transfer
@@ -173,10 +173,11 @@ def _run(step: ComponentPass | GreyPass, scan: Scan, trees: Trees, notes: list[s
         grey = step.checked_settings()
         image = trees(scan, None, grey.dark) if grey.remove_background else scan
         analysis = Subsegmentation(
-            Levels(image, grey, step.roi and step.roi.slices), grey, step.model, source
+            Levels(image, grey, step.roi.slices if step.roi else None), grey, step.model, source
         )
     transfer.check_fit(step, analysis)
-    return analysis.select(step.criterion, **selection)
+    with np.errstate(over="ignore"):  # an edited number may make a distance infinite, which compares rightly
+        return analysis.select(step.criterion, **selection)
 
 
 def _settings(step: ComponentPass | GreyPass) -> dict[str, Settings]:
@@ -210,9 +211,7 @@ def _check_limits(value: Any, path: str = "$", depth: int = 0) -> None:
             raise InputError(f"It nests deeper than {MAX_DEPTH}, or has a list longer than {MAX_LIST:,}.")
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             _check_limits(item, f"{path}.{key[:40]}" if isinstance(key, str) else f"{path}[{key}]", depth + 1)
-    elif (isinstance(value, float) and not math.isfinite(value)) or (
-        isinstance(value, int) and abs(value) >= 2**63
-    ):
+    elif isinstance(value, int | float) and not abs(value) < (2**63 if isinstance(value, int) else 1e150):
         raise InputError(f"A number is not finite, or is too large - at `{path}`")
 
 

@@ -19,7 +19,7 @@ from voxsift.value import Value
 _LARGEST = 1e100
 """No fit gives a larger number, and the square of this one is still finite."""
 Spacing = Annotated[
-    tuple[Annotated[float, msgspec.Meta(gt=0)], ...], msgspec.Meta(min_length=2, max_length=3)
+    tuple[Annotated[float, msgspec.Meta(ge=1e-20, le=1e20)], ...], msgspec.Meta(min_length=2, max_length=3)
 ]
 
 

@@ -45,8 +45,8 @@ def prepared(scan: Scan, steps: Sequence[Any], notes: list[str]) -> Scan:
     if stated.calibrated and not _same(stated.spacing, calibration.replaces or (1,) * scan.ndim):
         raise _misfit(
             scan,
-            f"it sets a spacing of {_sized(scan.spacing)} mm, and this file states {_sized(stated.spacing)} mm; "
-            "give the right one with --spacing (spacing=)",
+            f"it sets a spacing of {_sized(scan.spacing)} mm, and this file states "
+            f"{_sized(stated.spacing)} mm; give the right one with --spacing (spacing=)",
         )
     notes.append(f"The recipe set the spacing to {_sized(scan.spacing)} mm.")
     return scan
@@ -82,7 +82,7 @@ def check_fit(step: ComponentPass | GreyPass, analysis: Decomposition | Subsegme
         low, high = step.source.grey_range
         own, least = max(step.model.gamma), np.square(min(0.1 * (high - low), 1e100))
     elif len(step.model.partition.prototypes) > 1:
-        own, least = step.model.spread, np.var(step.model.partition.prototypes, axis=0).sum()
+        own, least = step.model.spread, np.var(step.model.partition.prototypes, axis=0).sum() / 2
     else:
         return
     if 0 < max(DISTANCE_RATIO**2 * own, least) < analysis.spread:

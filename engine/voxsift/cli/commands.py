@@ -15,9 +15,9 @@ from voxsift.components.description import counted
 from voxsift.errors import InputError
 from voxsift.io import atomic
 from voxsift.progress import report
-from voxsift.study.folders import Record, check_free, drafting, earlier_files, publish
+from voxsift.study.folders import Record, check_free, drafting, earlier_files, made, publish
 from voxsift.study.inputs import read
-from voxsift.study.outputs import Outputs
+from voxsift.study.outputs import FORMATS, Outputs
 
 BAD_INPUT = 2
 Select = Callable[[vs.Scan], vs.Result]
@@ -100,8 +100,10 @@ def filter_(arguments: Namespace, terminal: Terminal) -> int:
         return _write(arguments, terminal, select, cards=False, selection=True)
     if arguments.mesh:
         raise InputError("--mesh needs a folder as the output.")
+    if not path.name.lower().endswith(tuple(f".{suffix}" for suffix in (*FORMATS, "tiff"))):
+        raise InputError(f"{path.name} is not in a format that can be written. Use {', '.join(FORMATS)}.")
     check_free([path] if path.exists() else [], arguments.force, [arguments.file])
-    with atomic(path, arguments.force) as draft:
+    with made(path.parent), atomic(path, arguments.force) as draft:
         vs.save(select(_prepared(arguments, terminal)).scan, draft)
     terminal.say(f"Wrote {path}")
     return 0

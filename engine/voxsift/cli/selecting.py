@@ -127,7 +127,7 @@ def _conditions(arguments: Namespace, analysis: Analysis) -> list[Criterion]:
 
     conditions = [*(arguments.range or ()), *map(near, arguments.near or ())]
     conditions += [~near(reference) for reference in arguments.far or ()]
-    conditions += [criteria.Polygon(*polygon, (log, log)) for polygon in arguments.polygon or ()]
+    conditions += [criteria.Polygon(x, y, corners, (log, log)) for x, y, corners in arguments.polygon or ()]
     if arguments.membership is not None and not arguments.keep:
         conditions.append(criteria.Membership(arguments.membership))
     if arguments.atypical:

@@ -1,6 +1,5 @@
 """From the text of an option to its value. Lists are written with commas."""
 
-import math
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -22,11 +21,11 @@ def whole(text: str) -> int:
 
 def number(text: str) -> float:
     try:
-        if math.isfinite(value := float(text)):
+        if abs(value := float(text)) < 1e100:
             return value
     except ValueError:
         raise ArgumentTypeError(f"{text!r} is not a number") from None
-    raise ArgumentTypeError(f"{text!r} is not a finite number")
+    raise ArgumentTypeError(f"{text!r} is too large, or is not finite")
 
 
 def listed(item: Callable[[str], Item]) -> Callable[[str], list[Item]]:

@@ -104,7 +104,8 @@ def _digest(path: Path) -> str:
 def _write_tables(task: Task, outcomes: dict[str, Outcome], draft: Path) -> None:
     """The tables cover every scan in the folder that this recipe has done, in this run or before."""
     records = {path.name: record for path in task.folder.iterdir() if (record := Record.of(path)).scan}
-    rows, done, first_with = [], [], dict[str, str]()
+    rows: list[tuple[str, str, int | None, str]] = []
+    done, first_with = [], dict[str, str]()
     for name in sorted({*records, *outcomes}):
         record, outcome = records.get(name, Record()), outcomes.get(name)
         if outcome and outcome.error:

@@ -81,6 +81,8 @@ def drafting(folder: Path) -> Iterator[Path]:
         try:
             yield Path(draft)
         except InputError as error:
+            if draft not in str(error):
+                raise
             raise InputError(str(error).replace(draft, str(folder))) from error
 
 

@@ -57,7 +57,7 @@ def named(sources: Sequence[str | os.PathLike[str]], output: Path, reserved: Seq
     taken = {path.name.casefold() for path in present if records[path.name].places or not _is_empty(path)}
     taken.update(reserved)
     distinct: dict[str, tuple[str, tuple[str, ...]]] = {}
-    for source in map(os.fspath, sources):
+    for source in [os.fspath(source) for source in sources]:
         if source and not source.startswith(SAMPLE):
             source = os.path.abspath(Path(source).expanduser())  # noqa: PTH100 (a link keeps its own name)
         if os.path.realpath(source) != os.path.realpath(output):  # a pattern may match it on a rerun
