@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from voxsift.errors import InputError
+from voxsift.lazy import cached_property
+from voxsift.parallel import frozen
 from voxsift.progress import Progress, reporting
 from voxsift.scan import Array, Scan
 from voxsift.selection.criteria import Criterion, as_criterion
@@ -112,10 +114,14 @@ class Analysis(ABC):
 
     def own_membership(self) -> Array:
         """Each item's membership of the cluster that it is in."""
+        return self._own_membership
+
+    @cached_property
+    def _own_membership(self) -> Array:
         own = np.ones(len(self.item_labels))
         for cluster in range(len(self)):
             np.copyto(own, self.item_membership(cluster), where=self.item_labels == cluster)
-        return own
+        return frozen(own)
 
     def check_clusters(self, clusters: Iterable[int]) -> None:
         for cluster in clusters:

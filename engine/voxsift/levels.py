@@ -68,7 +68,9 @@ def _checked_region(roi: Region, scan: Scan) -> Crop | Array:
         return roi != 0
     try:
         return Crop.of(scan.region(plain(roi)), scan.shape)
-    except TypeError as error:
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
         raise InputError("A region is a (start, stop) or a slice for each axis, or a mask.") from error
 
 

@@ -53,7 +53,7 @@ def synthetic(name: str, seed: int = 0) -> tuple[Scan, Array]:
 
 
 def _volume(random: np.random.Generator) -> tuple[Scan, Array]:
-    """Three kinds of structure and two unlabelled organs, all at one contrast: no threshold parts them."""
+    """Three kinds of structure and two unlabelled organs, at one contrast: no threshold parts them."""
     depth = np.full((_SIDE,) * 3, -np.inf, "f4")  # how far inside a structure each voxel is
     root = np.array([_SIDE / 2 - 60, _SIDE / 2, _SIDE / 2])
     for start, end, radius in _branches(random, root, np.array([1.0, 0, 0]), np.array([0, 0, 1.0]), 0):
@@ -97,7 +97,7 @@ def _branches(
 
 
 def _scatter(random: np.random.Generator, label: int, depth: Array, truth: Array) -> None:
-    """Add one organ, stone or plate at a random place that is inside the body and clear of everything else."""
+    """Add one organ, stone or plate at a random place inside the body, clear of everything else."""
     while True:
         radius = random.uniform(*_RADII[label])
         centre = _SIDE / 2 + random.uniform(-1, 1, 3) * _BODY

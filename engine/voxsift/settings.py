@@ -32,6 +32,8 @@ def plain(value: Any) -> Any:
 def _is_finite(value: Any) -> bool:
     if isinstance(value, list):
         return all(map(_is_finite, value))
+    if isinstance(value, int):
+        return abs(value) < 2**63
     return not isinstance(value, float) or math.isfinite(value)
 
 
@@ -48,11 +50,14 @@ class Settings(param.Parameterized):
             if name not in self.names():
                 raise InputError(f"There is no setting {name!r}. There are {', '.join(self.names())}.")
             if not _is_finite(value) or callable(value):
-                raise InputError(f"The setting {name!r} must be finite, not {value}.")
+                raise InputError(f"The setting {name!r} must be finite and fit in 64 bits, not {value}.")
+            if isinstance(value, bool) and isinstance(type(self).param[name], param.Number):
+                raise InputError(f"The setting {name!r} is a number, not {value}.")
         try:
             super().__init__(**values)
         except (ValueError, TypeError) as error:
             raise InputError(str(error).replace(f"{type(self).__name__}.", "")) from error
+        self.param.update({name: value for name, value in self._implied().items() if name not in values})
 
     @classmethod
     def names(cls) -> list[str]:
@@ -63,7 +68,12 @@ class Settings(param.Parameterized):
 
     def changed(self) -> dict[str, Any]:
         """The values that are not the default."""
-        return {name: value for name, value in self.values().items() if value != self.param[name].default}
+        defaults = {name: type(self).param[name].default for name in self.names()} | self._implied()
+        return {name: value for name, value in self.values().items() if value != defaults[name]}
+
+    def _implied(self) -> dict[str, Any]:
+        """Defaults that follow from the other settings."""
+        return {}
 
     def but(self, **changes: Any) -> Self:
         return type(self)(**self.values() | changes)
@@ -101,7 +111,7 @@ class ClusteringSettings(Settings):
     )
     K = param.Number(
         None,
-        bounds=(0, None),
+        bounds=(0, 100),
         inclusive_bounds=ABOVE,
         step=0.25,
         label="K",
@@ -177,7 +187,7 @@ class ComponentSettings(ClusteringSettings):
             values["attributes"] = [values["attributes"]]
         super().__init__(**values)
         if self.attributes is not None and (not self.attributes or None in self.attributes):
-            raise InputError("Choose at least one attribute.")
+            raise InputError("attributes needs at least one name.")
 
     @classmethod
     def preset(cls, name: str, ndim: int) -> dict[str, Any]:
@@ -193,6 +203,9 @@ class ComponentSettings(ClusteringSettings):
 class GreySettings(ClusteringSettings):
     """Paper B: sub-segmenting the grey levels."""
 
+    SPECK_ALPHA = 0.005
+    """What is left without the background is mostly noise, and the paper's α would flag much of it."""
+
     clusters = param.Integer(
         None,
         bounds=(1, MAX_CLUSTERS // 3),
@@ -202,7 +215,10 @@ class GreySettings(ClusteringSettings):
         objects=["pfcm", "fcm", "pcm"], doc="PFCM is the paper's method. FCM and PCM are for comparison."
     )
     alpha = param.Parameter(
-        0.2, label="α", doc="Pixels less typical than this are atypical. One number, or one for each cluster."
+        0.2,
+        label="α",
+        doc="Pixels less typical than this are atypical. One number, or one for each cluster. "
+        "The default falls to 0.005 when the background is removed.",
     )
     remove_background = param.Boolean(
         False, doc="First subtract everything larger than the background size, with the max-tree."
@@ -219,6 +235,9 @@ class GreySettings(ClusteringSettings):
         alphas = self.alpha if isinstance(self.alpha, list) else [self.alpha]
         if not alphas or not all(_is_number(alpha) and 0 <= alpha <= 1 for alpha in alphas):
             raise InputError(f"alpha must lie between 0 and 1, not {self.alpha}.")
+
+    def _implied(self) -> dict[str, Any]:
+        return {"alpha": self.SPECK_ALPHA} if self.remove_background else {}
 
 
 class SelectionSettings(Settings):

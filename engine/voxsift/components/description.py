@@ -8,7 +8,7 @@ from voxsift.scan import Array, Scan
 from voxsift.tree.maxtree import MaxTree
 
 _KINDS = ("large", "branching or curved", "flat", "elongated", "round", "oval", "irregular")
-_TRUE_LENGTHS = np.sqrt([[1, 0.75, 1, 0.75, 1, 1, 1], [1, 0.6, 0.8, 0.6, 1, 1, 1]])
+_TRUE_LENGTHS = np.sqrt([[1, 0.9, 1, 0.75, 1, 1, 1], [1, 0.8, 0.8, 0.6, 1, 1, 1]])
 """By dimension and kind: a rod or a disc is shorter than the ellipsoid that has its inertia."""
 _NOTHING = "Nothing but background"
 

@@ -15,7 +15,7 @@ from voxsift.selection.criteria import Criterion, Not, Polygon, Range, Structure
 from voxsift.settings import SelectionSettings
 from voxsift.tree import rules
 from voxsift.tree.maxtree import MaxTree
-from voxsift.tree.passes import above, nearest_marked, under
+from voxsift.tree.passes import above, nearest_marked
 
 if TYPE_CHECKING:
     from voxsift.components.decomposition import Decomposition
@@ -108,7 +108,7 @@ class NodeTables:
         cut, whole = self._completed
         if len(cut):
             cards[whole] = np.where(cards[whole], cards[whole], cards[cut]) * (whole > 0)
-            cards = cards[nearest_marked(self.tree.parent, cards > 0)]
+            cards = cards[self._nearest(cards > 0)]
         return cards
 
     @cached_property
@@ -142,13 +142,19 @@ class NodeTables:
     def inside(self) -> Array:
         if not len(self._completed[0]):
             return self._beyond_threshold
-        cut, whole = (self._under(nodes) for nodes in self._completed)
-        return self._beyond_threshold & ~cut | whole
+        tree, (cut, whole) = self.tree, self._completed
+        # Within a cut component the structure's level is the threshold, so that touching objects stay.
+        floor = np.zeros(len(tree), np.int32)
+        floor[cut] = np.where(whole, whole, -1)
+        floor = floor[self._nearest(cut)]
+        inside = np.where(floor, (floor > 0) & (tree.heights >= tree.heights[floor]), self._beyond_threshold)
+        return inside | (self._nearest(whole) > 0)
 
-    def _under(self, nodes: Array) -> Array:
+    def _nearest(self, nodes: Array) -> Array:
+        """For each node, the nearest of `nodes` among itself and its ancestors, or else 0."""
         marked = np.zeros(len(self.tree), bool)
-        marked[nodes[nodes > 0]] = True
-        return under(self.tree.parent, marked)
+        marked[nodes] = True
+        return nearest_marked(self.tree.parent, marked)
 
 
 def _otsu(heights: Array, voxels: Array) -> float:

@@ -37,6 +37,10 @@ class Criterion(Value, frozen=True, tag_field="is", tag=str.lower):
         """One boolean for each item."""
         raise NotImplementedError
 
+    def narrow(self, analysis: "Analysis", passes: Array) -> None:
+        """Clear the items of `passes` that fail."""
+        passes &= self.passes(analysis)
+
     def leaves(self) -> Iterator["Criterion"]:
         """The criteria that this one is made of."""
         yield self
@@ -58,8 +62,8 @@ class AllOf(Criterion, frozen=True):
 
     def passes(self, analysis: "Analysis") -> Array:
         passes = np.ones(len(analysis.item_labels), bool)
-        for criterion in self.criteria:
-            passes &= criterion.passes(analysis)
+        for criterion in sorted(self.criteria, key=lambda part: isinstance(part, Range)):
+            criterion.narrow(analysis, passes)
         return passes
 
     def leaves(self) -> Iterator[Criterion]:
@@ -129,7 +133,15 @@ class Range(Criterion, frozen=True):
         return -math.inf if self.low is None else self.low, math.inf if self.high is None else self.high
 
     def passes(self, analysis: "Analysis") -> Array:
-        values, (low, high) = analysis.attribute(self.attribute), self._ends()
+        return self._holds(analysis.attribute(self.attribute))
+
+    def narrow(self, analysis: "Analysis", passes: Array) -> None:
+        """After a tick few nodes are left, and measuring them spares measuring millions of specks."""
+        items = np.flatnonzero(passes) if np.count_nonzero(passes) < len(passes) // 4 else None
+        passes[... if items is None else items] &= self._holds(analysis.attribute(self.attribute, items))
+
+    def _holds(self, values: Array) -> Array:
+        low, high = self._ends()
         if self.high is None:
             return values >= low
         return values <= high if self.low is None else (values >= low) & (values <= high)
