@@ -4,15 +4,16 @@ from voxsift.analysis import Analysis
 from voxsift.attributes import ATTRIBUTES
 from voxsift.clustering import Fit, fcm, kmeans, mean_shift, pcm, pfcm
 from voxsift.components.decomposition import Decomposition, decompose
+from voxsift.downloads import DOWNLOADS
 from voxsift.errors import Cancelled, InputError
 from voxsift.io import ChoiceNeeded, is_scan_file, load, save, save_mesh, save_table
 from voxsift.parallel import set_threads
 from voxsift.previews import Preview, colours, gallery
-from voxsift.progress import reporting
+from voxsift.progress import COMPILING, report, reporting
 from voxsift.quality import uqi
 from voxsift.recipe import Recipe
 from voxsift.samples import SAMPLES, sample
-from voxsift.scan import Scan
+from voxsift.scan import Scan, as_scan
 from voxsift.script import python_code
 from voxsift.selection.criteria import (
     AllOf,
@@ -39,6 +40,8 @@ from voxsift.tree.rules import RULES
 
 __all__ = [
     "ATTRIBUTES",
+    "COMPILING",
+    "DOWNLOADS",
     "RULES",
     "SAMPLES",
     "AllOf",
@@ -69,6 +72,7 @@ __all__ = [
     "Structure",
     "Subgroups",
     "Subsegmentation",
+    "as_scan",
     "colours",
     "conjuncts",
     "decompose",
@@ -82,6 +86,7 @@ __all__ = [
     "pcm",
     "pfcm",
     "python_code",
+    "report",
     "reporting",
     "sample",
     "save",
