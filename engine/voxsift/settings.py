@@ -1,6 +1,5 @@
 """Every setting, declared once. Validation, widgets, command-line options and recipes come from here."""
 
-import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,12 +28,11 @@ def plain(value: Any) -> Any:
     return [plain(item) for item in value] if isinstance(value, list | tuple | range) else value
 
 
-def _is_finite(value: Any) -> bool:
+def _is_storable(value: Any) -> bool:
+    """Whether a recipe can hold its numbers."""
     if isinstance(value, list):
-        return all(map(_is_finite, value))
-    if isinstance(value, int):
-        return abs(value) < 2**63
-    return not isinstance(value, float) or math.isfinite(value)
+        return all(map(_is_storable, value))
+    return not _is_number(value) or abs(value) < (2**63 if isinstance(value, int) else 1e150)
 
 
 def _is_number(value: Any) -> bool:
@@ -49,8 +47,8 @@ class Settings(param.Parameterized):
         for name, value in values.items():
             if name not in self.names():
                 raise InputError(f"There is no setting {name!r}. There are {', '.join(self.names())}.")
-            if not _is_finite(value) or callable(value):
-                raise InputError(f"The setting {name!r} must be finite and fit in 64 bits, not {value}.")
+            if not _is_storable(value) or callable(value):
+                raise InputError(f"The setting {name!r} is not finite, or is too large: {value}.")
             if isinstance(value, bool) and isinstance(type(self).param[name], param.Number):
                 raise InputError(f"The setting {name!r} is a number, not {value}.")
         try:
