@@ -54,7 +54,7 @@ class FCM(ClusterMixin, BaseEstimator):
             validate_data(self, X, dtype=_FLOATS),
             settings.pop("n_clusters"),
             weights=sample_weight,
-            seed=state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1),
+            seed=int(state) if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1),
             max_iterations=settings.pop("max_iter"),
             tolerance=settings.pop("tol"),
             **settings,

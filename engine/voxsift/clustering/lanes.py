@@ -14,11 +14,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from voxsift.scan import Array
+
+intrinsic: Any = extending.intrinsic  # its stub counts the typing context among a caller's arguments
 
 WIDTH = 32
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -87,7 +89,7 @@ def add_product(_: Any, array: Any, row: Any, x: Any, y: Any) -> Any:
     """Add x · y, over all lanes, to a row of a `totals` array."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        address = _row(context, builder, array, *values[:2], _FOLDED)
+        address = _row(context, builder, array, values[0], values[1], _FOLDED)
         factors = [_widened(context, builder, *pair) for pair in zip(values[2:], (x, y), strict=True)]
         total, size = builder.load(address, align=8), _FOLDED.count
         for first in range(0, WIDTH, size):
