@@ -40,6 +40,7 @@ class Explorer(pn.viewable.Viewer):
         self._is_served = bool(document and document.session_context)
         self.state = state = State(dispatch=_dispatcher(document if self._is_served else None))
         if self._is_served:
+            pn.config.theme = "dark"
             pn.state.on_session_destroyed(lambda _: state.close())
         self._begin(scan)
 

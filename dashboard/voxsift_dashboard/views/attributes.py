@@ -30,7 +30,7 @@ class Attributes(View):
             "Against", "The second attribute. Draw a lasso around what to keep.", choices(["non_compactness"])
         )
         self._log = switch("Log values", "Logarithmic axes for attributes that are positive.", True)
-        self._log_counts = switch("Log counts", "A logarithmic height for the histogram.")
+        self._log_counts = switch("Log counts", "A logarithmic height for the histogram.", True)
         self._weighted = switch(
             "By weight", "Count each component by how much it adds to the image, and not as one.", True
         )

@@ -7,7 +7,7 @@ import panel_material_ui as pmui
 import param
 
 from voxsift_dashboard.state.picking import spoken
-from voxsift_dashboard.views.view import SMALL_TEXT, View, select, switch
+from voxsift_dashboard.views.view import View, select, switch
 
 _AUTOMATIC = "automatic"
 _LABELS = {"kmeans": "k-means", "fcm": "FCM", "pfcm": "PFCM", "pcm": "PCM", "mip": "maximum projection"}
@@ -61,11 +61,11 @@ def _widget(declared: Any) -> Any:
         "size": "small",
         "margin": (6, 0),
         "sizing_mode": "stretch_width",
-        "sx": SMALL_TEXT,
     }
     if isinstance(declared, param.Boolean):
         return switch(label, tip, declared.default).clone(align="start")
     if isinstance(declared, param.ListSelector):
+        style["visual_size"] = style.pop("size")
         return pmui.MultiChoice(options=choices(declared.objects), **style)
     if isinstance(declared, param.Selector):
         return select(label, tip, choices(declared.objects))

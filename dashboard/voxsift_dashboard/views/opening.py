@@ -12,7 +12,7 @@ import voxsift as vs
 from voxsift_dashboard.components.panels import Items, Picker, Text
 from voxsift_dashboard.state.sources import MAX_UPLOAD, UPLOAD_GRACE, Source, Upload
 from voxsift_dashboard.state.state import State
-from voxsift_dashboard.views.view import SMALL_TEXT, View, column, heading, row
+from voxsift_dashboard.views.view import View, column, heading, row
 
 _LISTED = 500
 
@@ -78,7 +78,6 @@ class Opening(View):
             size="small",
             margin=(10, 0, 0, 0),
             sizing_mode="stretch_width",
-            sx=SMALL_TEXT,
         )
         self._files = Items(empty="To browse the server's files, start the dashboard with a folder.")
         self._files.on_msg(lambda event: self._browse(*event.data))

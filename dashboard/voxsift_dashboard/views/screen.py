@@ -22,11 +22,9 @@ from voxsift_dashboard.views.view import View, button, column, row
 _MODES = {"Components": vs.ComponentSettings, "Grey levels": vs.GreySettings}
 _TABS = {"Attributes": Attributes, "Typicality": Typicality, "Objects": Objects}
 _THEME = {
-    "light": {
-        "palette": {"primary": {"main": "#1c6fc2"}, "background": {"default": "#f6f7f9", "paper": "#f6f7f9"}}
+    "light": {"typography": {"fontSize": 11.5}, "palette": {"primary": {"main": "#1c6fc2"}, "background": {"default": "#f6f7f9", "paper": "#f6f7f9"}}
     },
-    "dark": {
-        "palette": {"primary": {"main": "#6cb6ff"}, "background": {"default": "#151920", "paper": "#151920"}}
+    "dark": {"typography": {"fontSize": 11.5}, "palette": {"primary": {"main": "#6cb6ff"}, "background": {"default": "#151920", "paper": "#151920"}}
     },
 }
 _LINE = "1px solid #80889444"
@@ -66,15 +64,14 @@ class Screen(View):
             elevation=0,
             square=True,
             margin=0,
-            sizing_mode="stretch_width",
-            styles={
-                "height": "100vh" if whole_page else "860px",
-                "min-height": "640px",
+            sizing_mode="stretch_both",
+ styles={"height": "100vh" if whole_page else "860px",
+                "min-height": "640px" if whole_page else "860px",
                 "min-width": "1080px",
             },
             sx={"color": "text.primary", "height": "100%"},
             css_classes=["vs-screen"],
-            **({"dark_theme": True} if whole_page else {}),
+            
         )
         state.param.watch(lambda _: self._show_status(), ["progress", "error"])
         self._show_status()

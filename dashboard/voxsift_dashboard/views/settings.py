@@ -13,12 +13,13 @@ from voxsift_dashboard.state.state import State
 from voxsift_dashboard.state.work import Work
 from voxsift_dashboard.views.form import Form, choices
 from voxsift_dashboard.views.picked import Picked
-from voxsift_dashboard.views.view import SMALL_TEXT, View, button, column, heading, row, slider
+from voxsift_dashboard.views.view import View, button, column, heading, row, slider
 
 _COMPONENTS = ["clusters", "method", "attributes", "dark"]
 _GREY = ["clusters", "method", "remove_background"]
 _FOLD = {
-    "& .MuiAccordion-root": {"background": "none", "boxShadow": "none"},
+    "background": "none",
+"boxShadow": "none",
     "& .MuiAccordionSummary-root": {"padding": 0, "minHeight": "36px"},
     "& .MuiAccordionSummary-content": {"margin": 0},
     "& .MuiAccordionSummary-root .MuiTypography-root": {"fontSize": "13px", "fontWeight": 500, "margin": 0},
@@ -108,7 +109,6 @@ class Settings(View):
             size="small",
             margin=(10, 0, 6, 0),
             sizing_mode="stretch_width",
-            sx=SMALL_TEXT,
         )
         self.on(self._spacing, lambda text: state.edit("spacing", lambda work: _respaced(work, text)))
         again = button(

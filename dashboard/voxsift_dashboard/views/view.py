@@ -11,9 +11,6 @@ from voxsift_dashboard.components.panels import Text
 from voxsift_dashboard.state.state import State
 
 SHRINKABLE = {"min-height": "0", "min-width": "0"}
-SMALL_TEXT = {
-    "& .MuiInputBase-root, & .MuiFormControlLabel-label, & .MuiFormLabel-root": {"fontSize": "13px"}
-}
 
 
 class View(pn.viewable.Viewer):
@@ -76,7 +73,7 @@ def button(label: str, tip: str, act: Callable[[], object], **options: Any) -> A
 
 
 def select(label: str, tip: str, options: Any, **extra: Any) -> Any:
-    style = {"size": "small", "margin": (6, 0), "sizing_mode": "stretch_width", "sx": SMALL_TEXT}
+    style = {"size": "small", "margin": (6, 0), "sizing_mode": "stretch_width"}
     return pmui.Select(label=label, description=tip, options=options, **style | extra)
 
 
@@ -88,12 +85,11 @@ def switch(label: str, tip: str, value: bool = False) -> Any:
         size="small",
         margin=(4, 0, 4, 6),
         align="center",
-        sx=SMALL_TEXT,
     )
 
 
 def slider(label: str, tip: str, kind: Any = pmui.FloatSlider, **options: Any) -> Any:
-    style = {"size": "small", "margin": (0, 8), "sizing_mode": "stretch_width", "sx": SMALL_TEXT}
+    style = {"size": "small", "margin": (0, 8), "sizing_mode": "stretch_width"}
     return kind(label=label, description=tip, **style | options)
 
 
