@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -10,10 +12,22 @@ from voxsift.errors import InputError
 MAX_VOXELS = 2**30
 """The size limit, 1024³. It keeps every voxel and node index inside 32 bits."""
 
+_CONTAINER = Path("/sys/fs/cgroup")
+
+
+def free_memory() -> int:
+    """The bytes that this process can still take. psutil sees the machine, and not a container's limit."""
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):  # not a container, or its limit is "max"
+        limit = int((_CONTAINER / "memory.max").read_text())
+        usage = dict(line.split() for line in (_CONTAINER / "memory.stat").read_text().splitlines())
+        free = min(free, max(0, limit - int(usage["anon"]) - int(usage["shmem"])))
+    return free
+
 
 def require_memory(needed: float, job: str) -> None:
     """Refuse `job`, a phrase such as "Reading head.nii", if it needs more bytes than are free."""
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if needed > free:
         raise InputError(
             f"{job} needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "

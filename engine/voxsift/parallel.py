@@ -2,6 +2,9 @@
 
 Kernels are serial and release the GIL. Numba's own `parallel=True` is not used: on its fallback
 threading layer it aborts the process when two threads compute at once.
+
+Every NumPy function inside a kernel is compiled too, once for each type, and that delays a first run.
+So a kernel is a plain loop, and its caller allocates.
 """
 
 import os
@@ -26,7 +29,7 @@ _pool = ThreadPoolExecutor(max(64, os.cpu_count() or 1), "voxsift-kernel")
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, cache on disk, release the GIL, and divide as NumPy does."""
-    return numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+    return numba.njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import uint32
+from numba import uint32, uint64
 
-from voxsift.attributes.sweep import relative_spacing, sweep, volume_of
+from voxsift.attributes.sweep import find_runs, relative_spacing, sweep, volume_of
 from voxsift.attributes.table import attribute
 from voxsift.errors import InputError
 from voxsift.parallel import kernel, parallel, spans
@@ -67,24 +67,24 @@ def _variances(tree: "MaxTree") -> Array:
 def _visit(nodes: Array, start: int, stop: int, sums: Array) -> None:
     """The sums of z, y, x, zz, yy, xx, zy, zx and yx, one run of equal nodes at a time."""
     height, width = nodes.shape[1:]
+    ends = np.empty(width, np.int64)
     for row in range(start, stop):
         z, y = row // height, row % height
-        line = nodes[z, y]
-        n = sx = sxx = 0
-        for x in range(width):
-            n, sx, sxx = n + 1, sx + x, sxx + x * x
-            if x + 1 == width or line[x + 1] != line[x]:
-                own = sums[uint32(line[x])]
-                own[0] += n * z
-                own[1] += n * y
-                own[2] += sx
-                own[3] += n * z * z
-                own[4] += n * y * y
-                own[5] += sxx
-                own[6] += n * z * y
-                own[7] += sx * z
-                own[8] += sx * y
-                n = sx = sxx = 0
+        line, x = nodes[z, y], 0
+        for run in range(find_runs(line, ends)):
+            node, n = uint32(line[uint32(x)]), ends[run] - x
+            offsets = n * (n - 1) >> 1  # 0 + 1 + ... + (n - 1)
+            sx = n * x + offsets
+            sums[node, 0] += n * z
+            sums[node, 1] += n * y
+            sums[node, 2] += sx
+            sums[node, 3] += n * z * z
+            sums[node, 4] += n * y * y
+            sums[node, 5] += (sx + offsets) * x + np.int64(uint64(offsets * (2 * n - 1)) // uint64(3))
+            sums[node, 6] += n * z * y
+            sums[node, 7] += sx * z
+            sums[node, 8] += sx * y
+            x += n
 
 
 @kernel

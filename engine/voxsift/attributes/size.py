@@ -4,9 +4,10 @@ import math
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
 from numba import uint32
 
-from voxsift.attributes.sweep import sweep, volume_of
+from voxsift.attributes.sweep import find_runs, sweep, volume_of
 from voxsift.attributes.table import attribute
 from voxsift.parallel import kernel
 from voxsift.scan import Array
@@ -49,12 +50,15 @@ def _box_lengths(tree: "MaxTree") -> Array:
 def _visit(nodes: Array, start: int, stop: int, reach: Array) -> None:
     """How far each node reaches from the image's near faces, and from its far ones."""
     depth, height, width = nodes.shape
+    ends = np.empty(width, np.int64)
     for row in range(start, stop):
         z, y = row // height, row % height
         line, first = nodes[z, y], 0
-        for x in range(1, width + 1):
-            if x == width or line[x] != line[first]:
-                own = reach[uint32(line[first])]
-                for column, value in enumerate((z + 1, y + 1, x, depth - z, height - y, width - first)):
-                    own[column] = max(own[column], value)
-                first = x
+        for run in range(find_runs(line, ends)):
+            node, values = (
+                uint32(line[uint32(first)]),
+                (z + 1, y + 1, ends[run], depth - z, height - y, width - first),
+            )
+            for column in range(len(values)):
+                reach[node, column] = max(reach[node, column], values[column])
+            first = ends[run]

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numba import uint32
 
 from voxsift.limits import require_memory
-from voxsift.parallel import parallel, spans, threads
+from voxsift.parallel import kernel, parallel, spans, threads
 from voxsift.progress import report
 from voxsift.scan import Array
 from voxsift.tree.passes import max_up, sum_up
@@ -28,6 +29,24 @@ def relative_spacing(tree: "MaxTree") -> tuple[Array, float]:
     spacing = np.array(tree.scan.spacing)
     scale = float(np.exp(np.log(spacing).mean()))
     return np.pad(spacing / scale, (3 - len(spacing), 0)), scale
+
+
+@kernel
+def find_runs(line: Array, ends: Array) -> int:
+    """List where each run of equal nodes in `line` ends, and return how many there are.
+
+    No branch depends on a single voxel, so the cost is the same however unpredictable the runs are.
+    """
+    changes = 0
+    for x in range(len(line)):
+        changes |= line[x] ^ line[0]
+    count = 0
+    if changes:
+        for x in range(1, len(line)):
+            ends[uint32(count)] = x
+            count += line[uint32(x)] != line[uint32(x - 1)]
+    ends[count] = len(line)
+    return count + 1
 
 
 def sweep(tree: "MaxTree", visit: Callable[[int, int, Array], None], columns: int, add: bool = True) -> Array:

@@ -1,17 +1,20 @@
 """From an image to its max-tree: flood blocks in parallel, merge them, number the nodes."""
 
 import math
+import random
 import threading
 from itertools import product
+from statistics import fmean
 
 import numpy as np
 from numba import uint32
 
 from voxsift.errors import InputError
+from voxsift.limits import free_memory, require_memory
 from voxsift.parallel import kernel, parallel, spans
 from voxsift.progress import report
 from voxsift.scan import Array
-from voxsift.tree.flood import flood, lay_out, write_back
+from voxsift.tree.flood import flood_block, write_back
 from voxsift.tree.lookup import look_up
 from voxsift.tree.merge import Forest, merge
 from voxsift.tree.ranks import rank
@@ -19,7 +22,11 @@ from voxsift.tree.ranks import rank
 BLOCK_VOXELS = 2**18
 """Small enough that a flood's random accesses stay in the cache, large enough that faces are few."""
 
+NODE_BYTES = 64
+"""The most that a node takes while the tree is built, besides two copies of its level."""
+
 CONNECTIVITIES = {2: (4, 8), 3: (6, 18, 26)}
+_SAMPLE = 32
 
 
 def neighbour_steps(ndim: int, connectivity: int) -> Array:
@@ -62,22 +69,26 @@ def _flood_blocks(
     total = 0
     lock = threading.Lock()
 
-    def flood_block(box: tuple[slice, ...]) -> None:
+    def flood(box: tuple[slice, ...]) -> float:
         nonlocal total
         ranks, values = rank(np.ascontiguousarray(volume[box]), dark)
-        shape = np.array(ranks.shape)
-        cells = np.zeros(shape + 2 * (shape > 1), np.int32)
-        offsets = steps[~steps[:, shape == 1].any(axis=1)] @ (np.array(cells.strides) // cells.itemsize)
-        # A step of 0 finds nothing new. Padding with it lets thin blocks share a compiled kernel.
-        neighbours = (*offsets.tolist(), *[0] * (max(len(steps), 6) - len(offsets)))
-        parent, node_ranks = flood(cells.reshape(-1), neighbours, offsets, lay_out(ranks, cells, len(values)))
+        parent, node_ranks, cells = flood_block(ranks, len(values), steps)
         with lock:
             base, total = total, total + len(parent)
-            blocks.append(columns := [parent + base, values[node_ranks]])
-        corners = np.array([(part.start, part.stop) for part in box])
-        columns.extend(write_back(cells, node_map, corners, base, len(parent)))
+            blocks.append(columns := [parent + base, values.take(node_ranks)])
+        columns.extend(write_back(cells, node_map, box, base, len(parent)))
+        return len(parent) / math.prod(block)
 
-    parallel(flood_block, list(product(*map(spans, volume.shape, block))))
+    boxes = list(product(*map(spans, volume.shape, block)))
+    node_bytes = NODE_BYTES + 2 * volume.itemsize
+    if volume.size * (node_map.itemsize + node_bytes) > free_memory():
+        # There may be a node for every voxel, or almost none. A sample of the blocks tells which.
+        random.Random(0).shuffle(boxes)
+        nodes = volume.size * fmean(parallel(flood, boxes[:_SAMPLE]))
+        require_memory(node_map.nbytes + nodes * node_bytes, f"Building a tree of some {nodes:,.0f} nodes")
+        del boxes[:_SAMPLE]
+    parallel(flood, boxes)
+    require_memory(total * (node_bytes - 12 - volume.itemsize), f"Joining {total:,} nodes")
     parent, levels, first, owned = parallel(np.concatenate, list(zip(*blocks, strict=True)))
     blocks.clear()
     ranks, values = rank(levels, dark)
@@ -86,7 +97,8 @@ def _flood_blocks(
 
 def _renumber(forest: Forest, alias: Array, node_map: Array) -> tuple[Array, Array, Array]:
     """Number the nodes by level, then by first voxel, whichever thread found them."""
-    keys = _sort_keys(alias, forest.rank, forest.first)
+    keys = np.empty(len(alias) + 1, np.int64)
+    keys = keys[: _sort_keys(alias, forest.rank, forest.first, keys)]
     keys.sort()
     voxels = node_map.reshape(-1)
     old, ranks = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
@@ -101,13 +113,12 @@ def _renumber(forest: Forest, alias: Array, node_map: Array) -> tuple[Array, Arr
 
 
 @kernel
-def _sort_keys(alias: Array, ranks: Array, first: Array) -> Array:
-    keys = np.empty(len(alias) + 1, np.int64)
+def _sort_keys(alias: Array, ranks: Array, first: Array, keys: Array) -> int:
     count = 0
     for node in range(len(alias)):
         keys[count] = (np.int64(ranks[node]) << 32) | first[node]
         count += alias[node] == node
-    return keys[:count]
+    return count
 
 
 @kernel

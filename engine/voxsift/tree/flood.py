@@ -11,49 +11,90 @@ from voxsift.parallel import kernel
 from voxsift.scan import Array
 
 
+def flood_block(ranks: Array, levels: int, steps: Array) -> tuple[Array, Array, Array]:
+    """Each node's parent and rank, and a padded array that holds minus its node at every voxel."""
+    shape = np.array(ranks.shape)
+    padded = shape + 2 * (shape > 1)
+    # The allocator reuses one large piece from block to block. Several smaller ones cost page faults.
+    cells, waiting, parent, rank = np.empty((4, padded.prod()), np.int32)
+    cells.fill(0)
+    starts, rows = np.zeros(levels + 1, np.uint32), np.empty(shape[0] * shape[1], np.int64)
+    rows = rows[: _lay_out(ranks, cells.reshape(padded), starts, rows)]
+    starts = starts.cumsum(dtype=np.uint32)
+
+    offsets = steps[~steps[:, shape == 1].any(axis=1)] @ (padded[1] * padded[2], padded[2], 1)
+    # A step of 0 finds nothing new. Padding with it lets thin blocks share a compiled kernel.
+    neighbours = (*offsets.tolist(), *[0] * (max(len(steps), 6) - len(offsets)))
+    bitmaps = np.zeros(levels // 64 + 1, np.uint64), np.zeros(levels // 4096 + 1, np.uint64)
+    stacks = waiting.view(np.uint32), starts, starts.copy(), np.zeros(levels, np.int32), *bitmaps
+    nodes = _flood(cells, rows, shape[2], neighbours, offsets, *stacks, parent, rank)
+    return parent[:nodes], rank[:nodes], cells.reshape(padded)
+
+
 @kernel
-def lay_out(ranks: Array, cells: Array, levels: int) -> Array:
-    """Copy a block's ranks into the middle of `cells`, and return where each level's stack starts."""
+def _lay_out(ranks: Array, cells: Array, counts: Array, rows: Array) -> int:
+    """Copy `ranks` into the middle of `cells`, and count rank r in `counts[r + 1]`.
+
+    Lists in `rows` where each row that is not all background starts in `cells`, and returns how many.
+    """
     depth, height, width = ranks.shape
-    pad_z, pad_y, pad_x = min(depth - 1, 1), min(height - 1, 1), min(width - 1, 1)
-    starts = np.zeros(levels + 1, np.uint32)
+    pad_z, pad_y, pad_x = depth > 1, height > 1, width > 1
+    found = 0
     for z in range(depth):
         for y in range(height):
-            source, target = ranks[z, y], cells[z + pad_z, y + pad_y, pad_x:]
+            used = 0
             for x in range(width):
-                target[x] = source[x]
-                if source[x]:
-                    starts[uint32(source[x] + 1)] += 1
-    for level in range(levels):
-        starts[level + 1] += starts[level]
-    return starts
+                used |= ranks[z, y, x]
+            if used == 0:
+                continue
+            rows[found] = ((z + pad_z) * cells.shape[1] + y + pad_y) * cells.shape[2] + pad_x
+            found += 1
+            for x in range(width):
+                cells[uint64(z + pad_z), uint64(y + pad_y), uint64(x + pad_x)] = ranks[z, y, x]
+            for x in range(width):
+                if ranks[z, y, x]:
+                    counts[uint32(ranks[z, y, x] + 1)] += 1
+    return found
 
 
 @kernel
-def flood(cells: Array, neighbours: tuple[int, ...], offsets: Array, starts: Array) -> tuple[Array, Array]:
-    """Return each node's parent and rank, and leave minus its node in every cell.
+def _flood(
+    cells: Array,
+    rows: Array,
+    width: int,
+    neighbours: tuple[int, ...],
+    offsets: Array,
+    waiting: Array,
+    starts: Array,
+    tops: Array,
+    open_node: Array,
+    fine: Array,
+    coarse: Array,
+    parent: Array,
+    rank: Array,
+) -> int:
+    """Fill in each node's `parent` and `rank`, leave minus its node in every cell, and count the nodes.
 
     A cell holds its voxel's rank until the flood reaches it, so "positive" means "not yet reached".
     Padding and the voxels of rank 0 both read as node 0, the root, and are never flooded.
     `neighbours` and `offsets` are the same steps: the tuple unrolls, the array can be indexed.
+    `waiting` holds a stack for each level, from `starts` to `tops`. `fine` has a bit for each level with
+    voxels waiting, and `coarse` one for each non-zero word of `fine`.
     """
-    levels = len(starts) - 1
-    waiting = np.empty(starts[levels], np.uint32)  # one stack per level
-    tops = starts.copy()
-    open_node = np.zeros(levels, np.int32)
-    fine = np.zeros(levels // 64 + 1, np.uint64)  # a bit for each level with voxels waiting
-    coarse = np.zeros(levels // 4096 + 1, np.uint64)  # a bit for each non-zero word of `fine`
-    parent = np.empty(starts[levels] + 1, np.int32)
-    rank = np.empty(starts[levels] + 1, np.int32)
     parent[0] = rank[0] = 0
     nodes = 1
     one = uint64(1)
 
-    for seed in range(len(cells)):
-        if cells[seed] <= 0:
+    row = x = 0
+    while row < len(rows):
+        while x < width and cells[uint32(rows[row] + x)] <= 0:
+            x += 1
+        if x == width:
+            row, x = row + 1, 0
             continue
-        voxel, level = uint32(seed), uint32(cells[seed])
-        cells[seed] = 0
+        voxel = uint32(rows[row] + x)
+        level = uint32(cells[voxel])
+        cells[voxel] = 0
         while level:
             node = open_node[level]
             if node == 0:
@@ -102,24 +143,36 @@ def flood(cells: Array, neighbours: tuple[int, ...], offsets: Array, starts: Arr
                 parent[uint32(node)] = open_node[level]
             tops[level] -= 1
             voxel = waiting[tops[level]]
-    return parent[:nodes].copy(), rank[:nodes].copy()
+    return nodes
+
+
+def write_back(cells: Array, node_map: Array, box: tuple[slice, ...], base: int, nodes: int) -> Array:
+    """Write a flooded block into `node_map` at `box`, its nodes numbered from `base`.
+
+    Returns two rows: each node's first own voxel in the image's raster order, and how many it owns.
+    """
+    shape, corner = node_map[box].shape, tuple(part.start for part in box)
+    tallies = np.zeros((2, nodes), np.int32)
+    _write_back(cells, shape, corner, node_map, base, *tallies)
+    return tallies
 
 
 @kernel
-def write_back(cells: Array, node_map: Array, box: Array, base: int, nodes: int) -> tuple[Array, Array]:
-    """Write a flooded block into `node_map` at `box`, its nodes numbered from `base`.
-
-    Returns each node's first own voxel in the image's raster order, and how many voxels it owns.
-    """
-    depth, height, width = box[0, 1] - box[0, 0], box[1, 1] - box[1, 0], box[2, 1] - box[2, 0]
-    pad_z, pad_y, pad_x = min(depth - 1, 1), min(height - 1, 1), min(width - 1, 1)
-    first = np.empty(nodes, np.int32)
-    owned = np.zeros(nodes, np.int32)
-    flat = node_map.reshape(-1)
+def _write_back(
+    cells: Array,
+    shape: tuple[int, int, int],
+    corner: tuple[int, int, int],
+    node_map: Array,
+    base: int,
+    first: Array,
+    owned: Array,
+) -> None:
+    depth, height, width = shape
     for z in range(depth - 1, -1, -1):
         for y in range(height - 1, -1, -1):
-            start = ((z + box[0, 0]) * node_map.shape[1] + y + box[1, 0]) * node_map.shape[2] + box[2, 0]
-            source, target = cells[z + pad_z, y + pad_y, pad_x:], flat[start:]
+            source = cells[z + (depth > 1), y + (height > 1), int(width > 1) :]
+            target = node_map[z + corner[0], y + corner[1], corner[2] :]
+            start = ((z + corner[0]) * node_map.shape[1] + y + corner[1]) * node_map.shape[2] + corner[2]
             used = 0
             for x in range(width):
                 target[x] = base - source[x]
@@ -132,4 +185,3 @@ def write_back(cells: Array, node_map: Array, box: Array, base: int, nodes: int)
                 node = uint32(-source[uint32(x)])
                 first[node] = start + x
                 owned[node] += 1
-    return first, owned

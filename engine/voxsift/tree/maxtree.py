@@ -1,7 +1,7 @@
 """The max-tree as a value: a parent array, and arrays over its nodes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,7 +16,7 @@ from voxsift.scan import Array, Scan, as_scan
 from voxsift.tree import rules
 from voxsift.tree.build import CONNECTIVITIES, build, neighbour_steps
 from voxsift.tree.lookup import look_up
-from voxsift.tree.passes import nearest_marked, sum_up
+from voxsift.tree.passes import inherited, sum_up
 from voxsift.tree.ranks import without_nan
 
 Derived = TypeVar("Derived")
@@ -97,11 +97,14 @@ class MaxTree:
         nodes = np.flatnonzero(keep)
         number = np.zeros(len(self), np.int32)
         number[nodes] = np.arange(len(nodes))
-        holder = look_up(number, nearest_marked(self.parent, keep))
+        holder = inherited(self.parent, keep, number)
         parent, voxels = holder[self.parent[nodes]], self.voxels[nodes]
         owned = voxels - np.bincount(parent[1:], voxels[1:], len(nodes)).astype(np.int32)
-        arrays = parent, self.level[nodes], owned, look_up(holder, self.node_map)
-        return MaxTree(self.scan, *map(frozen, arrays), self.connectivity, self.dark), holder  # type: ignore[call-arg, arg-type]
+        level, node_map = frozen(self.level[nodes]), frozen(look_up(holder, self.node_map))
+        tree = replace(
+            self, parent=frozen(parent), level=level, owned=frozen(owned), node_map=node_map, _derived={}
+        )
+        return tree, holder
 
 
 def max_tree(

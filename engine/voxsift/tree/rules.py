@@ -30,7 +30,7 @@ def kept_nodes(tree: "MaxTree", passes: Array, rule: str, k: float, ancestors: i
         case "max":
             return above(parent, passes)
         case "viterbi":
-            return _prune(parent, _gains(parent, passes) >= 0)
+            return _prune(parent, _gains(parent, frozen(passes)) >= 0)
         case "branches":
             leaves = passes.copy()
             leaves[parent] = False

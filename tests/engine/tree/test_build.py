@@ -1,12 +1,16 @@
+from types import SimpleNamespace
+
 import higra
-import naive
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import naive
 import voxsift as vs
 from voxsift.tree import build
+from voxsift.tree.ranks import rank
 
 TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f2", "f4", "f8", "g", ">i2", ">f4"]
 
@@ -123,3 +127,28 @@ def test_equals_higra_on_real_scans(data, name, nodes):
     np.testing.assert_array_equal(match[tree.node_map.ravel()], parents[: image.size])
     np.testing.assert_array_equal(match[tree.parent], parents[match])
     np.testing.assert_array_equal(tree.level, levels[match])
+
+
+@pytest.mark.parametrize("kind", ["f4", "f8", "i8"])
+@pytest.mark.parametrize("distinct", [3, 2**14, 2**14 + 1, 50_000])
+def test_ranks_are_the_same_by_hashing_and_by_sorting(kind, distinct):
+    random = np.random.default_rng(0)
+    values = ((random.permutation(60_000) % distinct - 9) * 65_536).astype(kind)
+    ranks, table = rank(values)
+    expected = np.unique(values, return_inverse=True)
+    np.testing.assert_array_equal(table, expected[0])
+    np.testing.assert_array_equal(ranks, expected[1])
+
+
+def test_noise_is_refused_early_where_a_sparse_scan_of_its_size_fits(monkeypatch):
+    noise = np.random.default_rng(0).random((64, 64, 64), np.float32)
+    sparse = np.where(noise > 0.99, noise, 0)
+    expected, flooded, flood_block = vs.max_tree(sparse), [], build.flood_block
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=20 * noise.size))
+    monkeypatch.setattr(build, "BLOCK_VOXELS", 512)
+    np.testing.assert_array_equal(vs.max_tree(sparse).node_map, expected.node_map)
+
+    monkeypatch.setattr(build, "flood_block", lambda *block: flooded.append(1) or flood_block(*block))
+    with pytest.raises(vs.InputError, match=r"some 2\d\d,\d{3} nodes needs about"):
+        vs.max_tree(noise)
+    assert 0 < len(flooded) < noise.size / 512 / 10

@@ -1,12 +1,12 @@
 from itertools import product
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.morphology import area_opening
 
+import naive
 import voxsift as vs
 
 seeds = st.integers(0, 2**32)
