@@ -84,7 +84,7 @@ class Recipe(Value, frozen=True):
             raise InputError(f"{name} is not a voxsift recipe: it is not valid JSON ({error}).") from error
         version = content.pop("voxsift_recipe", None) if isinstance(content, dict) else None
         if type(version) is not int or version < 1:
-            raise InputError(f"{name} is not a voxsift recipe: it states no voxsift_recipe version.")
+            raise InputError(f"{name} is not a voxsift recipe: it states no whole voxsift_recipe version.")
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{name} has format version {version}, from a later voxsift; this one reads version "

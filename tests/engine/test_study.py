@@ -236,8 +236,9 @@ def test_a_scheduler_that_does_not_answer_is_one_line(recipe, files, out, monkey
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
-        with pytest.raises(vs.InputError, match="No Dask scheduler answers"):
-            study.apply(recipe, files, out, scheduler=address)
+        for wrong in address, address.replace("tcp", "tpc"), "":
+            with pytest.raises(vs.InputError, match="No Dask scheduler answers"):
+                study.apply(recipe, files, out, scheduler=wrong)
         monkeypatch.setitem(sys.modules, "distributed", None)
         with pytest.raises(vs.InputError, match=r"voxsift\[dask\]"):
             study.apply(recipe, files, out, scheduler=address)

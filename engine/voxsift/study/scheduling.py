@@ -34,8 +34,10 @@ def on_dask(
         client = scheduler
         if not isinstance(client, distributed.Client):
             try:
+                # A client with a malformed address would hang when it is collected.
+                distributed.comm.get_address_host_port(scheduler)
                 client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
-            except (OSError, ValueError) as error:
+            except (OSError, TypeError, ValueError) as error:
                 raise InputError(f"No Dask scheduler answers at {scheduler}: {error}") from error
             stack.enter_context(client)
         pending = {client.submit(task.run, item, pure=False): item for item in inputs}
