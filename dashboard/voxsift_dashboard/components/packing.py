@@ -31,7 +31,7 @@ def pack_surfaces(surfaces: Sequence[tuple["PolyData", str]]) -> Packed:
         if mesh.n_cells == 0:
             continue
         mesh = mesh if mesh.is_all_triangles else mesh.triangulate()
-        faces = mesh.regular_faces
+        faces: Array = mesh.regular_faces
         points.append(np.asarray(mesh.points, "<f4"))
         normals.append(_normals(points[-1], faces))
         colours.append(np.tile(np.frombuffer(bytes.fromhex(colour[1:]), np.uint8), (mesh.n_points, 1)))
@@ -53,7 +53,7 @@ def pack_volume(voxels: Array, affine: Array, longest_side: int = LONGEST_SIDE) 
     """
     if voxels.dtype != np.uint8 or voxels.ndim != 3:
         raise ValueError(f"A volume is a 3D uint8 array, not {voxels.ndim}D {voxels.dtype}.")
-    plan = voxels.any(axis=0)
+    plan = voxels.max(axis=0)
     used = [np.flatnonzero(part) for part in (voxels.any(axis=(1, 2)), plan.any(axis=1), plan.any(axis=0))]
     if not used[0].size:
         return Packed({})

@@ -107,7 +107,7 @@ def planes(scan: Scan) -> list[Plane]:
     found = []
     for name, (down, right) in ((name, tuple(sides)) for name, sides in _DOWN_AND_RIGHT.items()):
         if down in runs and right in runs:
-            axes, flipped = zip(runs[down], runs[right], strict=True)
+            axes, flipped = (runs[down][0], runs[right][0]), (runs[down][1], runs[right][1])
             through = next((axis for axis in range(scan.ndim) if axis not in axes), None)
             letters = (_OPPOSITE[right], right, _OPPOSITE[down], down) if scan.oriented else ()
             title = name if scan.oriented else _PLAIN_NAMES[name]

@@ -21,7 +21,9 @@ GHOST_SIDE = 128
 class SceneCanvas(Viewport):
     """Surfaces, a volume rendering or a maximum projection, in RAS millimetres."""
 
-    scan = param.ClassSelector(class_=Scan, doc="Gives the outline. The camera resets when that changes.")
+    scan: Any = param.ClassSelector(
+        class_=Scan, doc="Gives the outline. The camera resets when that changes."
+    )
     crosshair = param.Parameter(doc="The RAS point that is marked, or None.")
     message = param.String(doc="A sentence shown over the picture.")
 

@@ -23,14 +23,14 @@ _scan_keys: WeakKeyDictionary[Scan, str] = WeakKeyDictionary()
 class SliceCanvas(Viewport):
     """Shows the slice of `plane` that holds `crosshair`. Voxels and boxes are in the array's order."""
 
-    plane = param.ClassSelector(class_=Plane, doc="What is shown. The view is empty without one.")
+    plane: Any = param.ClassSelector(class_=Plane, doc="What is shown. The view is empty without one.")
     render = param.Callable(doc="Turns a `Tile` into uint8 grey, RGB or RGBA pixels of its `cut`'s shape.")
     crosshair = param.Parameter(doc="A voxel; the middle one is shown for None.")
     show_crosshair = param.Boolean(True)
     pointer = param.Parameter(doc="The voxel under the mouse, or None.")
     region = param.Parameter(doc="A (start, stop) for each axis, or None.")
     window = param.Parameter(doc="The (low, high) grey levels, changed by a right-drag; None turns that off.")
-    tool = param.Selector(objects=["pan", "region"], doc="What a drag does.")
+    tool: Any = param.Selector(objects=["pan", "region"], doc="What a drag does.")
     group = param.String(
         doc="Views of one scan with the same group, if it is not empty, zoom and pan together."
     )
