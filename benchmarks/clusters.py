@@ -63,7 +63,7 @@ def fuzzy(inputs: Inputs) -> Iterator[Line]:
     # A fit of PFCM runs as many iterations of FCM first.
     ours, start, fit = per_iteration(pfcm, 20) - ours, fcm(1).prototypes, pfcm(1)
     shares = np.ascontiguousarray(membership(points, start).T, float)
-    typical = np.ascontiguousarray(typicality(squared_distances(points, start), fit.gamma, 2, 2).T, float)
+    typical = typicality(squared_distances(points, start), np.asarray(fit.gamma), 2, 2).T.astype(float, "C")
     theirs, step = timed(partial(pstepfcm, points, start, shares, typical, 2, 1, 2, 2, 0))
     agree(np.allclose(fit.prototypes, step[2], atol=1e-3), "The prototypes of PFCM")
     yield Line("PFCM, an iteration", name, ours, "pfcm-ekm", theirs, 80, 150)
@@ -95,7 +95,9 @@ def subsegment(inputs: Inputs) -> Iterator[Line]:
 def mean_shift(inputs: Inputs) -> Iterator[Line]:
     points = inputs.blobs(50_000, 8, 4)
     bandwidth = vs.mean_shift(points).bandwidth
+    assert bandwidth
     ours, fit = timed(partial(vs.mean_shift, points, bandwidth=bandwidth))
+    MeanShift(bandwidth=bandwidth, n_jobs=threads()).fit(points[:50])  # starts its worker processes
     theirs, peer = timed(
         partial(MeanShift(bandwidth=bandwidth, bin_seeding=True, n_jobs=threads()).fit, points)
     )

@@ -3,6 +3,7 @@
 A row is a function decorated with `row` in a module that `__main__` imports. It yields `Line`s.
 """
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -84,15 +85,16 @@ def agree(condition: object, what: str) -> None:
 def timed(job: Callable[[], Outcome], runs: int = 5, patience: float = 2.0) -> tuple[float, Outcome]:
     """The best of `runs` in seconds, and the outcome. A job is not repeated after `patience` seconds.
 
-    A run that compiles a kernel, or loads one from the cache, does not count.
+    A run that compiles a kernel, or loads one from the cache, does not count. Nor does a short one that
+    imports a library.
     """
     times: list[float] = []
     while True:
         with event.install_recorder("numba:compiler_lock") as compiler:
-            start = time.perf_counter()
+            modules, start = len(sys.modules), time.perf_counter()
             outcome = job()
             seconds = time.perf_counter() - start
-        if not compiler.buffer:
+        if not compiler.buffer and (len(sys.modules) == modules or seconds > 5):
             times.append(seconds)
         if len(times) == runs or sum(times) > patience:
             return min(times), outcome

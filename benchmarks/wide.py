@@ -50,7 +50,7 @@ def trees(tree: vs.MaxTree, _: Path) -> Jobs:
 
 def attributes(tree: vs.MaxTree, _: Path) -> Jobs:
     for name in offered(tree.scan.ndim):
-        yield name, lambda name=name: _anew(tree).attribute(name)
+        yield name, partial(lambda name: _anew(tree).attribute(name), name)
 
 
 def rules(tree: vs.MaxTree, _: Path) -> Jobs:
@@ -61,11 +61,14 @@ def rules(tree: vs.MaxTree, _: Path) -> Jobs:
 
 def methods(tree: vs.MaxTree, _: Path) -> Jobs:
     for method in vs.ComponentSettings.param.method.objects:
-        yield f"decompose, {method}", lambda method=method: vs.decompose(_anew(tree), method=method)
+        yield f"decompose, {method}", partial(lambda name: vs.decompose(_anew(tree), method=name), method)
     yield "decompose, paper preset", lambda: vs.decompose(_anew(tree), preset="paper")
     yield "gallery", partial(vs.gallery, vs.decompose(_anew(tree)))
     for method in vs.GreySettings.param.method.objects:
-        yield f"subsegment, {method}", lambda method=method: vs.subsegment(tree.scan, method=method).atypical
+        yield (
+            f"subsegment, {method}",
+            partial(lambda name: vs.subsegment(tree.scan, method=name).atypical, method),
+        )
 
 
 def files(tree: vs.MaxTree, folder: Path) -> Jobs:

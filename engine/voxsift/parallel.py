@@ -23,13 +23,15 @@ from voxsift.progress import report
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
 
-_threads: int = numba.config.NUMBA_NUM_THREADS  # the usable cores, unless the environment sets it
+# The usable cores, unless the environment sets it.
+_threads: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
 _pool = ThreadPoolExecutor(max(64, os.cpu_count() or 1), "voxsift-kernel")
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, cache on disk, release the GIL, and divide as NumPy does."""
-    return numba.njit(nogil=True, cache=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(function, cache=True, **options)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -47,7 +47,7 @@ for _beta in range(1, 6):
     attribute(
         "shape",
         name="radial_moment" + f"_{_beta}" * (_beta > 1),
-        description=f"How closely it gathers about its centre (β = {_beta}). 1 for a ball; less for all else.",
+        description=f"How closely it gathers about its centre (β = {_beta}). 1 for a ball, else less.",
     )(partial(radial_moment, _beta))
 
 

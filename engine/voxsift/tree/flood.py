@@ -3,12 +3,18 @@
 Indices are unsigned throughout, which spares Numba's test for negative ones.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import uint32, uint64
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from voxsift.parallel import kernel
 from voxsift.scan import Array
+
+# Their annotations count an argument that Numba supplies.
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def flood_block(ranks: Array, levels: int, steps: Array) -> tuple[Array, Array, Array]:

@@ -52,7 +52,7 @@ class MaxTree:
         """`function(tree, *arguments)`, kept until it is asked for with other arguments."""
         known = self._derived.get(function)
         if known is None or known[0] != arguments:
-            value = function(self, *arguments)
+            value: Any = function(self, *arguments)
             known = self._derived[function] = (
                 arguments,
                 frozen(value) if isinstance(value, np.ndarray) else value,

@@ -131,7 +131,7 @@ def _sort_keys(ends: Array, ranks: Array, keys: Array) -> None:
 
 
 @kernel
-def _find(sets: Array, member: int) -> int:
+def _find(sets: Array, member: int) -> np.uint32:
     at = uint32(member)
     while sets[at] != at:
         sets[at] = sets[sets[at]]
