@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import panel_material_ui as pmui
 from bokeh.events import SelectionGeometry
 from bokeh.models import BoxAnnotation, BoxSelectTool, LassoSelectTool, PolyAnnotation
 
@@ -14,7 +15,7 @@ from voxsift_dashboard.state.picking import spoken
 from voxsift_dashboard.state.state import State
 from voxsift_dashboard.state.work import Work
 from voxsift_dashboard.views import charts
-from voxsift_dashboard.views.form import choices
+from voxsift_dashboard.views.form import choices, typed_number
 from voxsift_dashboard.views.view import View, column, row, select, switch
 
 _SELECTED = {"fill_color": charts.ACCENT, "fill_alpha": 0.15, "line_color": charts.ACCENT, "line_alpha": 1}
@@ -39,18 +40,34 @@ class Attributes(View):
             self.on(widget, lambda _: self._draw())
         self._histogram, self._density = charts.frame("vs-histogram"), charts.frame("vs-density")
         self._hint = Text()
+        self._ends = [
+            pmui.TextInput(
+                label=label,
+                description=f"The range's {end} end. Type a number, or drag in the histogram.",
+                size="small",
+                width=84,
+                margin=(6, 0),
+            )
+            for label, end in (("From", "lower"), ("To", "upper"))
+        ]
+        for end in self._ends:
+            self.on(end, lambda _: self._typed())
+        self._second_row = row(self._y)
         self._drawn: tuple[Any, ...] = ()
         self._marks: dict[str, Any] = {}
         self.layout = column(
-            row(self._x, self._y),
+            row(self._x, *self._ends, gap=6),
             row(self._log, self._log_counts, self._weighted, gap=0),
             self._histogram,
+            self._second_row,
             self._density,
             self._hint,
             sizing_mode="stretch_both",
         )
         self.follow(self._show, "work")
         self.follow(self._mark, "pick")
+        self.follow(self._show_ends, "settled")
+        self.on(self._x, lambda _: self._show_ends())
 
     def _show(self) -> None:
         work = self.state.work
@@ -58,12 +75,23 @@ class Attributes(View):
         for widget, usual in (self._x, "volume"), (self._y, "non_compactness"):
             if list(widget.options.values()) != names:
                 widget.param.update(options=choices(names), value=usual if usual in names else names[0])
-        self._y.visible = self._density.visible = not work.is_grey
+        self._second_row.visible = self._density.visible = not work.is_grey
         self._hint.value = "Drag across the histogram" + (
             "." if work.is_grey else ", or lasso in the density. Dots are prototypes."
         )
         self._draw()
         self._mark()
+
+    def _show_ends(self) -> None:
+        brush = self.state.work and self.state.work.parts.get(("range", self._x.value))
+        with self.quietly():
+            for widget, name in zip(self._ends, ("low", "high"), strict=True):
+                end = getattr(brush, name, None)
+                widget.value = "any" if end is None else f"{end:.10g}"
+
+    def _typed(self) -> None:
+        name, ends = self._x.value, [typed_number(widget.value) for widget in self._ends]
+        self.state.set_part(("range", name), None if ends == [None, None] else lambda: vs.Range(name, *ends))
 
     def _draw(self) -> None:
         work, options = self.state.work, [widget.value for widget in self._controls]

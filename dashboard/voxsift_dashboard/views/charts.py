@@ -101,6 +101,9 @@ def styled(axis: Any) -> Any:
         axis_label_text_font_style="normal",
         axis_label_text_font_size="12px",
         minor_tick_line_alpha=0,
+        axis_label_standoff=2,
+        major_label_standoff=4,
+        major_label_text_font_size="11px",
         major_tick_in=0,
         **dict.fromkeys(inked, INK),
     )

@@ -101,11 +101,14 @@ def _chip(work: Work, part: vs.Criterion) -> str:
                 return f"{spoken(name)} {number(low)} to {measure(work, name, high)}"
             if low is None and high is None:
                 return f"any {spoken(name)}"
-            return f"{spoken(name)} {'≤' if low is None else '≥'} {measure(work, name, high if low is None else low)}"
+            sign, end = ("≤", high) if low is None else ("≥", low)
+            return f"{spoken(name)} {sign} {measure(work, name, end)}"
         case vs.Polygon():
             return f"lasso on {spoken(part.x)} and {spoken(part.y)}"
         case vs.Near():
             return f"similar structures, within {part.radius:.3g}"
+        case vs.Not(criterion=vs.Near(radius=radius)):
+            return f"all but similar structures, within {radius:.3g}"
         case vs.Structure():
             return "the picked structure"
         case vs.Atypical(alpha=float() as alpha):

@@ -44,9 +44,7 @@ class Keeping(View):
         self._code = Text(kind="code", css_classes=["vs-python"])
         self.recipes = _dialog(
             "Recipe",
-            Text(
-                value="A recipe repeats this result, or finds the same clusters in another scan. It holds no voxels."
-            ),
+            Text(value="A recipe repeats this result, or finds the same clusters in another scan."),
             button(
                 "Save the recipe",
                 "Download it as a small JSON file.",

@@ -18,7 +18,8 @@ _CUTS = {"automatic": "auto", "Otsu": "otsu", "everything selected": "all", "by 
 _TABLE_STYLE = """
 .tabulator, .tabulator .tabulator-header, .tabulator .tabulator-header .tabulator-col, .tabulator-row,
 .tabulator .tabulator-tableholder .tabulator-table, .tabulator .tabulator-footer, .tabulator-page
-  { background: none !important; color: inherit !important; font-size: 12px; border-color: #80889444 !important; }
+  { background: none !important; color: inherit !important; font-size: 12px;
+    border-color: #80889444 !important; }
 .tabulator-row .tabulator-cell, .tabulator .tabulator-header .tabulator-col .tabulator-col-content
   { padding: 4px 6px !important; }
 .tabulator-row { min-height: 0 !important; cursor: pointer; }
@@ -45,6 +46,7 @@ class Objects(View):
             vs.SelectionSettings,
             ["min_volume", "max_volume", "largest", "fill_holes", "drop_border"],
             state.choose,
+            "any",
         )
         self._summary = Text(kind="line", align="center", css_classes=["vs-summary"])
         self._table = pn.widgets.Tabulator(
@@ -53,6 +55,7 @@ class Objects(View):
             show_index=False,
             pagination="remote",
             page_size=50,
+            row_height=26,
             theme="simple",
             layout="fit_data",
             sizing_mode="stretch_both",

@@ -84,7 +84,7 @@ class Opening(View):
         self._answers, self._asked = Items(), Text(kind="heading", margin=(0, 0, 6, 0))
         self._answers.on_msg(lambda event: self._answer(*event.data))
         self._question = column(self._asked, self._answers, visible=False)
-        kept = f"Up to {MAX_UPLOAD >> 20} MB. The server deletes it {UPLOAD_GRACE / 60:.3g} minutes after this tab closes."
+        kept = f"Up to {MAX_UPLOAD >> 20} MB, deleted {UPLOAD_GRACE / 60:.3g} minutes after this tab closes."
         self.layout = pmui.Dialog(
             self._question,
             row(

@@ -68,7 +68,7 @@ class Slices(View):
         self.layout.styles = self.layout.styles | {
             "display": "grid",
             "gap": "6px",
-"grid-auto-rows": "0",
+            "grid-auto-rows": "0",
             "grid-template-columns": f"repeat({columns}, minmax(0, 1fr))",
             "grid-template-rows": f"repeat({len(shown) // columns}, minmax(0, 1fr))",
         }

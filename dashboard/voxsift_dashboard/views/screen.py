@@ -22,14 +22,20 @@ from voxsift_dashboard.views.view import View, button, column, row
 _MODES = {"Components": vs.ComponentSettings, "Grey levels": vs.GreySettings}
 _TABS = {"Attributes": Attributes, "Typicality": Typicality, "Objects": Objects}
 _THEME = {
-    "light": {"typography": {"fontSize": 11.5}, "palette": {"primary": {"main": "#1c6fc2"}, "background": {"default": "#f6f7f9", "paper": "#f6f7f9"}}
-    },
-    "dark": {"typography": {"fontSize": 11.5}, "palette": {"primary": {"main": "#6cb6ff"}, "background": {"default": "#151920", "paper": "#151920"}}
-    },
+    mode: {
+        "typography": {"fontSize": 12.5},
+        "palette": {"primary": {"main": "#2b87dc"}, "background": {"default": ground, "paper": ground}},
+    }
+    for mode, ground in (("light", "#f6f7f9"), ("dark", "#151920"))
 }
 _LINE = "1px solid #80889444"
 _TOGGLES = {
-    "& .MuiToggleButton-root": {"textTransform": "none", "padding": "4px 14px", "whiteSpace": "nowrap"}
+    "& .MuiToggleButton-root": {
+        "textTransform": "none",
+        "padding": "4px 14px",
+        "whiteSpace": "nowrap",
+        "fontSize": 13,
+    }
 }
 
 
@@ -54,7 +60,9 @@ class Screen(View):
             sizing_mode="stretch_both",
             styles={"padding": "8px 10px", "border-left": _LINE},
         )
-        hidden = column(self._browser, opening.layout, keeping.layout, styles={"position": "absolute"})
+        hidden = column(self._browser, styles={"position": "absolute"})
+        for dialog in opening.layout, keeping.exports, keeping.recipes:
+            _add_when_opened(dialog, hidden)
         self.layout = pmui.Paper(
             self._header(opening, keeping, whole_page),
             row(settings.layout, main, gap=0, sizing_mode="stretch_both"),
@@ -65,13 +73,13 @@ class Screen(View):
             square=True,
             margin=0,
             sizing_mode="stretch_both",
- styles={"height": "100vh" if whole_page else "860px",
+            styles={
+                "height": "100vh" if whole_page else "860px",
                 "min-height": "640px" if whole_page else "860px",
                 "min-width": "1080px",
             },
             sx={"color": "text.primary", "height": "100%"},
             css_classes=["vs-screen"],
-            
         )
         state.param.watch(lambda _: self._show_status(), ["progress", "error"])
         self._show_status()
@@ -99,7 +107,7 @@ class Screen(View):
         self._mode = pmui.RadioButtonGroup(
             options=list(_MODES),
             value="Components",
-            description="Cluster the components by size and shape (paper A), or the grey levels by typicality (paper B).",
+            description="Cluster components by size and shape (paper A), or grey levels (paper B).",
             size="small",
             margin=(0, 16),
             align="center",
@@ -210,3 +218,12 @@ class Screen(View):
         wheel = ["Wheel: slice", "Ctrl+wheel: zoom"] if self.state.work.scan.ndim == 3 else ["Wheel: zoom"]
         hint = "  ·  ".join([*wheel, "Drag: pan", "Right-drag: window", "Click: pick"])
         self._status.readout = readout(self.state.work, voxel) if voxel else hint
+
+
+def _add_when_opened(dialog: Any, box: Any) -> None:
+    def add(*_: Any) -> None:
+        if dialog.open and dialog not in box.objects:
+            box.append(dialog)
+
+    dialog.param.watch(add, "open")
+    add()

@@ -13,13 +13,13 @@ from voxsift_dashboard.state.state import State
 from voxsift_dashboard.state.work import Work
 from voxsift_dashboard.views.form import Form, choices
 from voxsift_dashboard.views.picked import Picked
-from voxsift_dashboard.views.view import View, button, column, heading, row, slider
+from voxsift_dashboard.views.view import View, button, column, fill, heading, row, slider
 
 _COMPONENTS = ["clusters", "method", "attributes", "dark"]
 _GREY = ["clusters", "method", "remove_background"]
 _FOLD = {
     "background": "none",
-"boxShadow": "none",
+    "boxShadow": "none",
     "& .MuiAccordionSummary-root": {"padding": 0, "minHeight": "36px"},
     "& .MuiAccordionSummary-content": {"margin": 0},
     "& .MuiAccordionSummary-root .MuiTypography-root": {"fontSize": "13px", "fontWeight": 500, "margin": 0},
@@ -45,11 +45,11 @@ class Settings(View):
             ),
             margin=(4, 0),
         )
-        self._boxes = {}
+        self._boxes, self._main, self._more = {}, column(), column()
         for kind, main, extra in (vs.ComponentSettings, _COMPONENTS, [presets]), (vs.GreySettings, _GREY, []):
             widgets = self._forms[kind].widgets
             rest = [widget for name, widget in widgets.items() if name not in main]
-            self._boxes[kind] = column(*map(widgets.get, main), visible=bool(extra)), column(*extra, *rest)
+            self._boxes[kind] = [*map(widgets.get, main)], [*extra, *rest]
         self._rule = Form(self, vs.SelectionSettings, ["rule", "k", "ancestors"], state.choose)
         self._view = Form(self, State, ["display", "rendering", "ghost"], state.param.update)
         self._window = slider(
@@ -67,18 +67,19 @@ class Settings(View):
         )
         self._picked = Picked(state)
         folds = pmui.Accordion(
-            ("More clustering settings", column(*(rest for _, rest in self._boxes.values()))),
+            ("More clustering settings", self._more),
             ("Filtering rule", column(*self._rule.widgets.values())),
             ("Window and level", column(self._window, automatic)),
             ("Region, spacing, next pass", self._scan_tools()),
             margin=(8, 0),
             sizing_mode="stretch_width",
             disable_gutters=True,
+            dynamic=True,
             sx=_FOLD,
         )
         self.layout = column(
             heading("Clustering"),
-            *(main for main, _ in self._boxes.values()),
+            self._main,
             self._picked.layout,
             heading("View"),
             *self._view.widgets.values(),
@@ -140,9 +141,6 @@ class Settings(View):
     def _show(self) -> None:
         work = self.state.work
         scan, settings = work.scan, work.analysis.settings
-        for kind, boxes in self._boxes.items():
-            for box in boxes:
-                box.visible = isinstance(settings, kind)
         form = self._forms[type(settings)]
         if work.is_grey:
             form.show(settings.but(clusters=settings.clusters or len(work.analysis)))
@@ -150,6 +148,8 @@ class Settings(View):
             form["attributes"].options = choices(work.analysis.attribute_names)
             form["connectivity"].options = choices([None, *([4, 8] if scan.ndim == 2 else [6, 18, 26])])
             form.show(settings.but(attributes=[axis.attribute for axis in work.analysis.model.axes]))
+        for box, widgets in zip((self._main, self._more), self._boxes[type(settings)], strict=True):
+            fill(box, *widgets)
         self._rule.show(work.result.settings)
         self._spacing.value = (
             " ".join(f"{step:.6g}" for step in scan.spacing[::-1]) if scan.calibrated else ""

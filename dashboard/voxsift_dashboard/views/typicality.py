@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from bokeh.models import LinearAxis, Range1d
+from bokeh.models import LinearAxis, LinearScale, Range1d
 
 import voxsift as vs
 from voxsift_dashboard.components.panels import Text
@@ -148,6 +148,7 @@ class Typicality(View):
             second = histogram(bins, levels, "grey level")
             second.renderers[0].glyph.fill_alpha = 0.3
             second.extra_y_ranges = {"degree": Range1d(0, 1.04)}
+            second.extra_y_scales = {"degree": LinearScale()}
             second.yaxis[0].visible = False
             second.add_layout(charts.styled(LinearAxis(y_range_name="degree", axis_label="degree")), "left")
             grid = np.union1d(np.linspace(*bins.edges[[0, -1]], 400), analysis.prototypes)
@@ -197,4 +198,5 @@ def _share(work: Work, alpha: Any) -> str:
     weights = work.analysis.item_weights if work.is_grey else _fitted(work.analysis)
     atypical = weights.sum(where=vs.Atypical(alpha).passes(work.analysis))
     noun = "pixels" if work.is_grey else "components"
-    return f"Atypical: {atypical:,.0f} of {weights.sum():,.0f} {noun} ({100 * atypical / (weights.sum() or 1):.3g}%)"
+    total = weights.sum()
+    return f"Atypical: {atypical:,.0f} of {total:,.0f} {noun} ({100 * atypical / (total or 1):.3g}%)"

@@ -67,7 +67,7 @@ def button(label: str, tip: str, act: Callable[[], object], **options: Any) -> A
         "variant": "outlined",
         "margin": 0,
         "align": "center",
-        "sx": {"textTransform": "none"},
+        "sx": {"textTransform": "none", "fontSize": 12.5, "whiteSpace": "nowrap", "padding": "3px 10px"},
     }
     return pmui.Button(label=label, description=tip, on_click=lambda _: act(), **style | options)
 
@@ -105,3 +105,9 @@ def row(*children: Any, gap: int = 8, **options: Any) -> Any:
 def column(*children: Any, gap: int = 0, **options: Any) -> Any:
     styles = {"gap": f"{gap}px", **SHRINKABLE, **options.pop("styles", {})}
     return pn.Column(*children, **{"sizing_mode": "stretch_width", "margin": 0, "styles": styles, **options})
+
+
+def fill(box: Any, *children: Any) -> None:
+    """Give a box its children. What is left out is never sent, which keeps the page quick to load."""
+    if box.objects != list(children):
+        box[:] = children
