@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 import voxsift as vs
+from voxsift.parallel import parallel
 from voxsift.scan import Array
+from voxsift.tree.lookup import look_up
 from voxsift_dashboard.state.picking import Pick
 from voxsift_dashboard.state.work import Work
 
@@ -18,12 +20,15 @@ _KEEP_GREY_VALUES = ("direct", "min", "max", "viterbi")
 
 def automatic_window(scan: vs.Scan) -> Window:
     """Nearly the whole range: a few extreme voxels must not darken the rest."""
-    sample = scan.data[tuple(slice(None, None, max(1, length // 64)) for length in scan.shape)].astype(float)
+    side = 48 if scan.ndim == 3 else 320
+    sample = scan.data[tuple(slice(None, None, -(-length // side)) for length in scan.shape)].astype(float)
     sample = sample[np.isfinite(sample)]
-    low, high = scan.grey_range
-    if sample.size and (sample > sample.min()).any():
-        low, high = np.percentile(sample, 0.2), np.percentile(sample[sample > sample.min()], 99.9)
-    return (float(low), float(high)) if low < high else (float(scan.grey_range[0]), float(high) + 1)
+    if sample.size and (above := sample[sample > sample.min()]).size:
+        low, high = np.percentile(sample, 0.2), np.percentile(above, 99.9)
+        if low < high:
+            return float(low), float(high)
+    darkest, brightest = scan.grey_range
+    return darkest, brightest if darkest < brightest else darkest + max(1, abs(darkest))
 
 
 def windowed(values: Array, window: Window) -> Array:
@@ -93,16 +98,29 @@ def _edge(mask: Array) -> Array:
 
 def surfaces(work: Work) -> list[tuple[Any, str]]:
     """The mask as one mesh for each colour, on a coarser grid if it would have too many triangles."""
-    cards = work.result.view("cards") * work.result.view("inside")
-    factor = 1
-    while (
-        6 * np.count_nonzero((small := vs.shrink(cards, [factor] * 3))[..., 1:] != small[..., :-1])
-        > MAX_TRIANGLES
-    ):
-        factor += max(1, factor // 2)
+    result, tables = work.result, work.result.tables
+    table = tables.cards * tables.inside
+    if result.settings.chooses_objects:
+        cards = result.view("cards") * result.view("inside")
+    else:
+        cards = look_up(table, tables.item_map)
+    factor, small = 1, cards
+    while (excess := _triangles(small) / MAX_TRIANGLES) > 1:
+        factor = max(factor + 1, int(factor * excess ** (1 / 3)))
+        small = vs.shrink(cards, [factor] * 3)
         vs.report()
     coarse = np.diag([factor, factor, factor, 1.0])
     coarse[:3, 3] = (factor - 1) / 2
-    present = np.unique(work.result.tables.cards[work.result.tables.inside])
+    present = (np.flatnonzero(np.bincount(table)[1:]) + 1).tolist()
     affine, colours = work.scan.affine @ coarse, work.colours
-    return [(vs.surface(small == card, affine, smooth=True), colours[card - 1]) for card in present if card]
+    meshes = parallel(lambda card: vs.surface(small == card, affine, smooth=True), present)
+    return [(mesh, colours[card - 1]) for card, mesh in zip(present, meshes, strict=True) if mesh.n_points]
+
+
+def _triangles(cards: Array) -> int:
+    """Two for each face between a coloured voxel and anything else."""
+    faces = 0
+    for axis in range(3):
+        along = np.moveaxis(cards, axis, 0)
+        faces += sum(map(np.count_nonzero, (along[1:] != along[:-1], along[0], along[-1])))
+    return 2 * faces

@@ -1,29 +1,20 @@
 """One user's state: the current work, its history, and what they are looking at."""
 
-import json
-import logging
-import time
+import threading
 from collections.abc import Callable, Hashable
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import param
 
 import voxsift as vs
-from voxsift_dashboard.state.jobs import Channel
+from voxsift_dashboard.state.history import History
+from voxsift_dashboard.state.jobs import Dispatch, Jobs
+from voxsift_dashboard.state.memento import Memento
 from voxsift_dashboard.state.picking import Pick
 from voxsift_dashboard.state.pictures import automatic_window
 from voxsift_dashboard.state.sources import Served, Source
 from voxsift_dashboard.state.work import Work, sample_work
-
-Dispatch = Callable[[Callable[[], None]], object]
-"""Runs a function on the thread that owns the views."""
-
-UNDO_DEPTH = 100
-_ONE_GESTURE = 0.7
-"""Seconds within which changes of one control are one step of undo."""
 
 
 class State(param.Parameterized):
@@ -54,66 +45,33 @@ class State(param.Parameterized):
 
     def __init__(self, served: Served | None = None, dispatch: Dispatch = lambda call: call()) -> None:
         super().__init__()
-        self.served, self.dispatch = served or Served(), dispatch
-        self._latest: Any = None  # the job thread's work, which can be ahead of the views'
-        self._failure: Exception | None = None
-        self._past: list[vs.Recipe] = []
-        self._future: list[vs.Recipe] = []
-        self._gesture: tuple[Hashable, float] = None, 0.0
-        self._wanted: dict[str, Any] = {}
-        self._awaited: vs.Recipe | None = None
-        self._stages: dict[Hashable, tuple[str, float]] = {}
-        self._requests: dict[Hashable, object] = {}
-        self._channels: dict[Hashable, Channel] = {}
-        self._edits = self._channel("edits", self._publish)
+        self.served = served or Served()
+        self._jobs = Jobs(
+            dispatch, partial(setattr, self, "progress"), partial(setattr, self, "error"), self._publish
+        )
+        self._lock = threading.Lock()
+        self._latest: Work | None = None  # the job thread's work, which can be ahead of the views'
+        self._history = History()
+        self._pending: tuple[Hashable, Any] = None, None  # the newest request, until it is done
+        self._awaited: Memento | None = None  # that of an expired upload
 
     # Changes of the work
 
     def open(self, source: Source, recipe: vs.Recipe | None = None) -> None:
-        def load() -> None:
-            try:
-                scan = source.load(self.served)
-            except vs.ChoiceNeeded as choice:
-                self.dispatch(partial(setattr, self, "question", (source, choice.choices)))
-                raise
-            # A recipe whose upload had expired applies when the same scan comes back.
-            awaited: Any = self._awaited
-            wanted = recipe or (
-                awaited if awaited and awaited.steps[-1].source.digest == scan.digest else None
-            )
-            work = (Work.from_recipe(source, scan, wanted) if wanted else sample_work(source, scan)).warmed()
-            vs.report()
-            self._latest, self._past, self._future = work, [], []
-
-        self._edits.cancel()
-        self._wanted, self.question = {}, None
-        self._submit("open", load)
+        self._open(source, partial(self._load, source, recipe, self._awaited))
 
     def edit(self, key: Hashable, change: Callable[[Work], Work]) -> None:
-        """Change the work. A later change with the same key replaces this one if it is not done yet."""
-
-        def apply() -> None:
-            before = self._opened()
-            work = change(before).warmed()
-            vs.report()
-            continues = self._gesture[0] == key and time.monotonic() - self._gesture[1] < _ONE_GESTURE
-            if work.recipe != before.recipe:
-                if not continues or key in ("ticks", "settings"):
-                    self._past = [*self._past[1 - UNDO_DEPTH :], before.recipe]
-                self._future, self._gesture = [], (key, time.monotonic())
-            self._latest = work
-
-        self._submit(key, apply)
+        """Change the work. If the next change has the same key, it replaces this one while not done."""
+        self._submit(key, partial(self._apply, key, change))
 
     def configure(self, **changes: Any) -> None:
         """Change settings of the analysis."""
-        wanted = self._wanted = (self._wanted if self._edits.busy else {}) | changes
-        key = "alpha" if wanted.keys() == {"alpha"} else "settings"
-        self.edit(key, lambda work: work.configured(work.analysis.settings.but(**wanted)))
+        key = "alpha" if changes.keys() == {"alpha"} else "settings"
+        wanted = self._unfinished(key, {}) | changes
+        self._submit(key, partial(self._apply, key, lambda work: work.adjusted(wanted)), wanted)
 
     def use_mode(self, settings: type) -> None:
         """Switch to `ComponentSettings` or `GreySettings`."""
-        self._wanted = {}
         self.edit(
             "mode",
             lambda work: work if type(work.analysis.settings) is settings else work.configured(settings()),
@@ -132,29 +90,22 @@ class State(param.Parameterized):
 
     def annotate(self, field: str, card: int, text: str) -> None:
         """Set a card's entry in `names` or `recoloured`, or clear it with empty text."""
-
-        def change(work: Work) -> Work:
-            entries = {key: value for key, value in (getattr(work, field) | {card: text}).items() if value}
-            return replace(work, **{field: entries})  # type: ignore[arg-type]
-
-        self.edit((field, card), change)
+        self.edit((field, card), lambda work: work.annotated(field, card, text))
 
     def travel(self, back: bool) -> None:
         """Undo, or redo."""
 
         def move() -> None:
-            source, target = (self._past, self._future) if back else (self._future, self._past)
-            if source:
-                work = self._latest.following(source[-1]).warmed()
-                source.pop()
-                target.append(self._latest.recipe)
-                self._latest, self._gesture = work, (None, 0.0)
+            if work := self._latest:
+                recipe, history = self._history.travel(back, work.recipe)
+                if history is not self._history:
+                    self._commit(work.following(recipe), history)
 
         self._submit(object(), move)
 
     @property
     def can_travel(self) -> tuple[bool, bool]:
-        return bool(self._past), bool(self._future)
+        return bool(self._history.past), bool(self._history.future)
 
     def pick_at(self, voxel: tuple[int, ...], step: int = 0) -> None:
         if (work := self.work) and not work.is_grey:
@@ -169,115 +120,133 @@ class State(param.Parameterized):
     # Surviving a reload
 
     def memento(self) -> str:
-        work = self.work
-        content = {
-            "source": work.source.describe(),
-            "recipe": work.recipe.to_json(),
-            "served": self._served_name,
-        }
-        return json.dumps(content)
+        return str(Memento.of(self.work, self.served))
 
     def recall(self, memento: str) -> None:
         """Go back to what the browser kept, unless it was kept for a server on other files."""
+        if not (kept := Memento.read(memento, self.served)):
+            return
         try:
-            with suppress(KeyError, TypeError, json.JSONDecodeError):
-                content = json.loads(memento)
-                if content["served"] == self._served_name:
-                    self._awaited = recipe = vs.Recipe.from_json(content["recipe"])
-                    self.open(Source.described(content["source"], recipe.reading), recipe)
-                    self._awaited = None
+            source, recipe = kept.source, kept.recipe
         except vs.InputError as error:
             self.error = str(error)
+            return
+        if source is None:
+            self._awaited = kept
+            self.error = "The server no longer holds the uploaded scan. Upload it again to continue."
+            return
+        displaced = self._unfinished("open", None)
 
-    @property
-    def _served_name(self) -> str:
-        return self.served.path.name if self.served.path else ""
+        def load() -> None:
+            try:
+                self._load(source, recipe)
+            except vs.InputError:
+                if displaced:  # or the page would stay empty
+                    self._load(displaced)
+                raise
+
+        self._open(source, load)
 
     # Jobs
 
     def later(self, key: Hashable, compute: Callable[[], Any], show: Callable[[Any], object]) -> None:
         """Compute something for a view, and show it unless a newer request with this key has come."""
-        request = self._requests[key] = object()
-
-        def deliver(value: Any) -> None:
-            if self._requests.get(key) is request:
-                show(value)
-
-        channel = self._channels.get(key) or self._channel(key, lambda: None)
-        channel.submit(key, lambda: self._send(partial(deliver, compute())))
+        self._jobs.later(key, compute, show)
 
     def wait(self) -> Work:
         """Block until the changes asked for are done. Raises what made the last of them fail."""
-        self._edits.wait()
-        failure, self._failure = self._failure, None
+        self._jobs.edits.wait()
+        failure, self._jobs.failure = self._jobs.failure, None
         if failure:
             raise failure
         return self._opened()
 
     def newest(self) -> Work:
         """The work once the changes asked for are done, or have failed."""
-        self._edits.wait()
+        self._jobs.edits.wait()
         return self._opened()
 
     def cancel(self) -> None:
-        self._edits.cancel()
+        self._pending = None, None
+        self._jobs.edits.cancel()
 
     def close(self) -> None:
-        """Stop the jobs and let go of the scan. An upload stays for its grace period."""
-        self.dispatch = lambda _: None
-        for channel in list(self._channels.values()):
-            channel.cancel()
-        if self.work and self.work.source.upload:
-            self.work.source.upload.linger()
-        with param.discard_events(self):
-            self._latest = self._failure = self.work = self.pick = self.question = None
+        """Stop the jobs and let go of the scan, for good. An upload stays for its grace period."""
+        sources = self.work and self.work.source, self._unfinished("open", None)
+        self._jobs.close()
+        for upload in {source.upload for source in sources if source and source.upload}:
+            upload.linger()
+        with self._lock, param.discard_events(self):
+            self._latest = self.work = self.pick = self.question = None
+            self._pending = None, None
 
     def _opened(self) -> Work:
-        if self._latest is None:
+        if (work := self._latest) is None:
             raise vs.InputError("Open a scan first.")
-        return self._latest
+        return work
 
-    def _send(self, call: Callable[[], None]) -> None:
-        self.dispatch(call)
+    def _submit(self, key: Hashable, job: Callable[[], None], request: Any = None) -> None:
+        def run() -> None:
+            try:
+                job()
+            finally:
+                with self._lock:
+                    if self._pending is pending:
+                        self._pending = None, None
 
-    def _submit(self, key: Hashable, job: Callable[[], None]) -> None:
-        self._failure, self.error = None, ""
-        self._edits.submit(key, job)
+        with self._lock:
+            if self._jobs.closed:
+                return
+            pending = self._pending = key, request
+        self.error = ""
+        self._jobs.edit(key, run)
 
-    def _channel(self, name: Hashable, done: Callable[[], None]) -> Channel:
-        shown = 0.0
+    def _unfinished(self, key: Hashable, default: Any) -> Any:
+        """What was asked for by the job that one with this key would replace."""
+        pending, request = self._pending
+        return request if pending == key and request is not None else default
 
-        def progress(stage: str, fraction: float) -> None:
-            nonlocal shown
-            is_new = self._stages.get(name, ("",))[0] != stage
-            self._stages[name] = stage, fraction
-            if time.monotonic() - shown > (0.05 if is_new else 0.25) or (is_new and stage == vs.COMPILING):
-                shown = time.monotonic()
-                self.dispatch(self._show_progress)
+    def _open(self, source: Source, load: Callable[[], None]) -> None:
+        self.cancel()
+        self.question = None
+        self._submit("open", load, source)
 
-        def failed(error: Exception) -> None:
-            if name == "edits":
-                self._failure = error.with_traceback(None) if isinstance(error, vs.InputError) else error
-            self.dispatch(partial(setattr, self, "error", _sentence(error)))
+    def _load(self, source: Source, recipe: vs.Recipe | None = None, awaited: Memento | None = None) -> None:
+        try:
+            scan = source.load(self.served)
+        except vs.ChoiceNeeded as choice:
+            vs.report()
+            self._jobs.send(partial(setattr, self, "question", (source, choice.choices)))
+            raise
+        if awaited and not recipe and awaited.digest == scan.digest:
+            recipe = awaited.recipe
+        self._commit(
+            Work.from_recipe(source, scan, recipe) if recipe else sample_work(source, scan), History()
+        )
+        if awaited and self._awaited is awaited:
+            self._awaited = None
 
-        def idle() -> None:
-            self._stages.pop(name, None)
-            self.dispatch(done)
-            self.dispatch(self._show_progress)
+    def _apply(self, key: Hashable, change: Callable[[Work], Work]) -> None:
+        before, history = self._opened(), self._history
+        work = change(before)
+        if work.recipe != before.recipe:
+            may_be_drag = key != "ticks" and work.analysis.model is before.analysis.model
+            history = history.leaving(before.recipe, key if may_be_drag else None)
+        self._commit(work, history)
 
-        self._channels[name] = Channel(progress, failed, idle)
-        return self._channels[name]
-
-    def _show_progress(self) -> None:
-        stages = dict(self._stages)
-        self.progress = stages.get("edits") or next(iter(stages.values()), None)
+    def _commit(self, work: Work, history: History) -> None:
+        work.warmed()
+        vs.report()  # the last chance to be superseded
+        with self._lock:
+            if not self._jobs.closed:
+                self._latest, self._history = work, history
 
     def _publish(self) -> None:
         work, before = self._latest, self.work
-        if self._edits.busy:
+        if self._jobs.edits.busy:
             return
         changes: dict[str, Any] = {} if work is before else {"work": work}
-        if work and (before is None or work.scan is not before.scan):
+        if work and (before is None or work.scan.digest != before.scan.digest):
             changes |= {"pointer": None, "region": None, "tool": "pan", "window": automatic_window(work.scan)}
             if before is None or work.scan.shape != before.scan.shape:
                 changes["crosshair"] = tuple(length // 2 for length in work.scan.shape)
@@ -285,12 +254,3 @@ class State(param.Parameterized):
             changes["pick"] = None
         self.param.update(changes)
         self.settled = True
-
-
-def _sentence(error: Exception) -> str:
-    if isinstance(error, vs.InputError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "The server ran out of memory. Crop the scan to a region of interest."
-    logging.getLogger(__package__).error("A job failed", exc_info=error)
-    return f"That failed unexpectedly ({type(error).__name__}). The server's log has the details."

@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 import voxsift as vs
-from voxsift_dashboard.state.sources import Source, shared_tree
+from voxsift_dashboard.state.sharing import shared_tree
+from voxsift_dashboard.state.sources import Source
 
 NOTHING = vs.Clusters(())
-_ABOUT_CLUSTERS = ("ticks", "epsilon")
 
 
 def slot(criterion: vs.Criterion) -> Hashable:
@@ -104,9 +104,23 @@ class Work:
     def ticking(self, cards: Iterable[int]) -> "Work":
         numbers = tuple(sorted(set(cards)))
         ticks: vs.Criterion = vs.Clusters(numbers)
+        known = self.analysis.cards
+        if not all(0 <= card < len(known) for card in numbers):
+            raise vs.InputError(f"The cards are numbered 0 to {len(known) - 1}.")
         if self.is_grey:
-            ticks = vs.Subgroups(tuple(self.analysis.cards[card].criterion.groups[0] for card in numbers))
+            ticks = vs.Subgroups(tuple(known[card].criterion.groups[0] for card in numbers))
         return self.with_part("ticks", ticks if numbers else None)
+
+    def adjusted(self, changes: dict[str, Any]) -> "Work":
+        """Change some settings. An α that was chosen for other groups does not carry over."""
+        before = self.analysis.settings
+        values = before.values() | changes
+        if self.is_grey and "alpha" not in changes:
+            is_other_image = values["remove_background"] != before.remove_background
+            are_other_groups = values["clusters"] not in (before.clusters, len(self.analysis))
+            if is_other_image or (are_other_groups and isinstance(before.alpha, list)):
+                del values["alpha"]
+        return self.configured(type(before)(**values))
 
     def configured(self, settings: Any) -> "Work":
         """Recompute what follows from the settings that changed. Brushes stay; ticks mean nothing now."""
@@ -118,9 +132,7 @@ class Work:
         if self.is_grey and settings.but(alpha=before.alpha) == before:
             return self._with_analysis(self.analysis.with_alpha(settings.alpha), self.result.criterion)
         analysis = _analyse(self.scan, settings)
-        kept = (
-            [] if self.is_grey else [part for key, part in self.parts.items() if key not in _ABOUT_CLUSTERS]
-        )
+        kept = [] if self.is_grey else [part for part in self.parts.values() if not _names_clusters(part)]
         work = replace(self, names={}, recoloured={})
         return work._with_analysis(analysis, _intersection(kept) if kept else _first_selection(analysis))
 
@@ -130,20 +142,25 @@ class Work:
             Work.begin(self.source, scan, settings or self.analysis.settings), original=self.original
         )
 
+    def annotated(self, entries: str, card: int, text: str) -> "Work":
+        """Set a card's entry in `names` or `recoloured`, or clear it with empty text."""
+        changed: Any = {key: value for key, value in (getattr(self, entries) | {card: text}).items() if value}
+        return replace(self, **{entries: changed})
+
     def splitting(self, cluster: int, parts: int) -> "Work":
-        work = self._with_analysis(self.analysis.split(cluster, parts), self.result.criterion)
+        work = self._with_analysis(self.analysis.as_components().split(cluster, parts), self.result.criterion)
         new = range(len(self.analysis), len(work.analysis))
         return work.ticking([*self.ticks, *new]) if cluster in self.ticks else work
 
     def following(self, recipe: vs.Recipe) -> "Work":
         """The state that a recipe describes: one from a file, or an earlier one of this work."""
-        now: Any = self.recipe.steps
-        *earlier, last = recipe.steps
-        fitted = "settings", "model", "source"
-        if earlier == list(now[:-1]) and all(
-            getattr(last, name) == getattr(now[-1], name) for name in fitted
-        ):
-            result = self.analysis.select(last.criterion, **last.selection)  # type: ignore[union-attr]
+        *earlier, last = cast(tuple[Any, ...], recipe.steps)
+        *before, now = cast(tuple[Any, ...], self.recipe.steps)
+        if earlier == before and _fit(last) == _fit(now):
+            analysis = self.analysis
+            if last.settings != now.settings:
+                analysis = analysis.with_alpha(last.settings["alpha"])
+            result = analysis.select(last.criterion, **last.selection)
             return Work(self.source, self.original, result, recipe.names, recipe.colours)
         return Work.from_recipe(self.source, self.original, recipe)
 
@@ -193,6 +210,19 @@ def _first_selection(analysis: vs.Analysis) -> vs.Criterion:
         return NOTHING
     return analysis.side(
         "dark" if analysis.settings.remove_background and analysis.settings.dark else "bright"
+    )
+
+
+def _fit(step: Any) -> tuple[Any, ...]:
+    """What a pass's clusters depend on."""
+    return step.model, step.source, step.settings | {"alpha": None}, getattr(step, "roi", None)
+
+
+def _names_clusters(criterion: vs.Criterion) -> bool:
+    return any(
+        isinstance(leaf, vs.Clusters | vs.Membership)
+        or (isinstance(leaf, vs.Atypical) and np.ndim(leaf.alpha) > 0)
+        for leaf in criterion.leaves()
     )
 
 
