@@ -53,10 +53,8 @@ class MaxTree:
         known = self._derived.get(function)
         if known is None or known[0] != arguments:
             value: Any = function(self, *arguments)
-            known = self._derived[function] = (
-                arguments,
-                frozen(value) if isinstance(value, np.ndarray) else value,
-            )
+            value = frozen(value) if isinstance(value, np.ndarray) else value
+            known = self._derived[function] = arguments, value
         return known[1]
 
     @property
