@@ -132,7 +132,8 @@ class Scan:
         from voxsift.steps import Calibrate
 
         spacing = _checked_spacing(spacing, self.ndim)
-        return replace(self, spacing=spacing, calibrated=True, history=(*self.history, Calibrate(spacing)))
+        step = Calibrate(spacing, self.spacing if self.calibrated else None)
+        return replace(self, spacing=spacing, calibrated=True, history=(*self.history, step))
 
     def crop(self, box: Box | Sequence[slice]) -> "Scan":
         """A region of interest, which keeps its place in the scan."""

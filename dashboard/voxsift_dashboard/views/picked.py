@@ -11,7 +11,6 @@ from voxsift_dashboard.state.state import State
 from voxsift_dashboard.state.work import Work
 from voxsift_dashboard.views.view import View, button, column, fill, heading, row, select, slider
 
-
 _SEARCHES = {
     "similar ones": "euclidean",
     "similar ones (Mahalanobis)": "mahalanobis",

@@ -18,7 +18,7 @@ examples:
   voxsift decompose sample:volume -o parts                 then look at parts/gallery.png
   voxsift decompose head.nii.gz -o vessels --keep 7,9 --mesh stl
   voxsift filter head.nii.gz -o opened.nii.gz --range volume=500:
-  voxsift subsegment sample:mammogram -o specks --remove-background --alpha 0.02 --side bright
+  voxsift subsegment sample:mammogram -o specks --remove-background --side bright
   voxsift apply vessels/recipe.json scans/*.nii.gz -o study
 """
 

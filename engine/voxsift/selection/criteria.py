@@ -207,9 +207,9 @@ class Near(Criterion, frozen=True):
             # Unit variances first, or the pseudo-inverse would drop an attribute for its small unit.
             offsets /= np.where((spread := offsets.std(axis=1)) > 0, spread, 1)[:, None]
             precision = np.linalg.pinv(np.atleast_2d(np.cov(offsets, bias=True)))
-            passes[items] = (offsets * (precision @ offsets)).sum(axis=0) <= self.radius**2
+            passes[items] = (offsets * (precision @ offsets)).sum(axis=0) <= self.radius * self.radius
         else:
-            passes[items] = np.square(offsets / scale[:, None]).sum(axis=0) <= self.radius**2
+            passes[items] = np.square(offsets / scale[:, None]).sum(axis=0) <= self.radius * self.radius
         return passes
 
 

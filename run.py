@@ -1,0 +1,61 @@
+"""Set voxsift up in `.venv` with nothing but Python, then open the dashboard or run the tests.
+
+python run.py dashboard [FILE_OR_FOLDER] [--port N] [--no-browser]
+python run.py test [PYTEST_OPTIONS]
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+PROGRAMS = ROOT / ".venv" / ("Scripts" if os.name == "nt" else "bin")
+
+
+def install(extras: str) -> None:
+    """Install the project, unless that was done since its dependencies last changed."""
+    stamp, wanted = PROGRAMS.parent / f"installed{extras}", (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == wanted:
+        return
+    print("Installing voxsift into .venv. This takes a few minutes, once.", flush=True)
+    venv.create(PROGRAMS.parent, with_pip=True, symlinks=os.name != "nt")
+    subprocess.run(
+        [PROGRAMS / "python", "-m", "pip", "install", "-q", "-e", f".{extras}"], cwd=ROOT, check=True
+    )
+    stamp.write_bytes(wanted)
+
+
+def install_chromium() -> None:
+    """Debian's own for root on Debian, and otherwise the one that Playwright fetches."""
+    if shutil.which("chromium") or shutil.which("chromium-browser"):
+        return
+    release = Path("/etc/os-release")
+    if release.exists() and "ID=debian" in release.read_text().split() and os.geteuid() == 0:
+        subprocess.run(["apt-get", "update", "-qq"], check=True)
+        subprocess.run(["apt-get", "install", "-qqy", "--no-install-recommends", "chromium"], check=True)
+    else:
+        subprocess.run([PROGRAMS / "playwright", "install", "--with-deps", "chromium"], check=True)
+
+
+def main() -> int | str | None:
+    command, *options = sys.argv[1:] or [""]
+    if command == "dashboard":
+        install("")
+        program = str(PROGRAMS / "voxsift-dashboard")
+        if os.name != "nt":
+            os.execv(program, [program, *options])  # so that signals reach the server
+        return subprocess.call([program, *options])
+    if command == "test":
+        install("[test]")
+        install_chromium()
+        if data := os.environ.get("VOXSIFT_TEST_DATA"):
+            os.environ["VOXSIFT_TEST_DATA"] = str(Path(data).resolve())
+        return subprocess.call([PROGRAMS / "pytest", "-n", "2", "--dist", "worksteal", *options], cwd=ROOT)
+    return __doc__
+
+
+if __name__ == "__main__":
+    sys.exit(main())
