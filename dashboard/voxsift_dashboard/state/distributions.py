@@ -31,7 +31,7 @@ class Bins:
 
     def index(self, values: Array) -> Array:
         low, high = np.log(self.edges[[0, -1]]) if self.log else self.edges[[0, -1]]
-        place = np.log(np.maximum(values, self.edges[0])) if self.log else values.copy()
+        place = np.log(np.maximum(values, self.edges[0]), dtype=float) if self.log else values.astype(float)
         place -= low
         place *= len(self) / (high - low)
         return place.astype(np.intp).clip(0, len(self) - 1)

@@ -58,6 +58,7 @@ def python_code(work: Work, served: Served) -> str:
     path = source.upload.path.name if source.upload else None
     if source.served is not None:
         path = str(served.resolve(source.served))
+    fitted = [step.source.digest for step in recipe.steps if isinstance(step, Pass)]
     # Fitting again repeats the clusters only if they were fitted to this scan, not brought from another.
-    is_own = not any(step.source.pointed_at for step in recipe.steps if isinstance(step, Pass))
+    is_own = fitted[-1] == work.scan.digest and (len(fitted) == 1 or fitted[0] == work.original.digest)
     return vs.python_code(recipe, path, source.sample, refit=is_own)

@@ -46,6 +46,7 @@ def _palette(work: Work) -> Array:
 
 
 def slice_picture(work: Work, display: str, window: Window, pick: Pick | None, cut: Cut) -> Array:
+    cut = _remembering(cut)
     result, data = work.result, cut(work.scan.data)
     if display == "overlay":
         picture = _groups(work, cut) if work.is_grey else _overlay(work, windowed(data, window), cut)
@@ -60,9 +61,9 @@ def slice_picture(work: Work, display: str, window: Window, pick: Pick | None, c
     elif display == "removed" and work.is_grey:
         picture = windowed(data, window) * ~result.view("inside", cut)
     elif display == "removed":
-        picture = windowed(
-            data.astype(float) - result.view("levels", cut) + float(result.tables.background), window
-        )
+        with np.errstate(invalid="ignore"):  # an infinite voxel that is selected leaves NaN, which is black
+            rest = data.astype(float) - result.view("levels", cut) + float(result.tables.background)
+        picture = windowed(rest, window)
     else:
         picture = windowed(data, window)
     if pick:
@@ -71,14 +72,25 @@ def slice_picture(work: Work, display: str, window: Window, pick: Pick | None, c
     return picture
 
 
+def _remembering(cut: Cut) -> Cut:
+    """Gathering a slice across the array's rows costs more than all the rest, so each is gathered once."""
+    gathered: dict[int, tuple[Array, Array]] = {}
+
+    def once(volume: Array) -> Array:
+        if id(volume) not in gathered:
+            gathered[id(volume)] = volume, np.ascontiguousarray(cut(volume))
+        return gathered[id(volume)][1]
+
+    return once
+
+
 def _overlay(work: Work, grey: Array, cut: Cut) -> Array:
     """Strong colour inside the mask, and a tint where the selection adds less than the threshold."""
     cards, strength, inside = (work.result.view(table, cut) for table in ("cards", "strength", "inside"))
-    picture = np.dstack([grey] * 3)
-    at = np.nonzero(cards > 0)
-    cover = np.where(inside[at], 180, strength[at] >> 1).astype(np.uint16)[:, None]
-    picture[at] = (_palette(work)[cards[at]] * cover + grey[at][:, None] * (255 - cover)) // 255
-    return picture
+    cover = (np.where(inside, np.uint8(180), strength >> 1) * (cards > 0)).astype(np.uint16)
+    behind = grey * (255 - cover)
+    channels = [(channel.take(cards) * cover + behind) // 255 for channel in _palette(work).T]
+    return np.stack(channels, axis=-1, dtype=np.uint8, casting="unsafe")
 
 
 def _groups(work: Work, cut: Cut) -> Array:

@@ -31,12 +31,12 @@ class State(param.Parameterized):
     region = param.Parameter(doc="The box that has been drawn.")
     window = param.Parameter(doc="The grey values shown as black and white.")
     pick = param.Parameter(doc="The `Pick` of the last click.")
-    tool = param.Selector(objects=["pan", "region"])
-    display = param.Selector(
+    tool: param.Selector = param.Selector(objects=["pan", "region"])
+    display: param.Selector = param.Selector(
         objects=["overlay", "filtered", "removed", "original"],
         doc="The selection in colour over the scan, the selection alone, all but the selection, or the scan.",
     )
-    rendering = param.Selector(
+    rendering: param.Selector = param.Selector(
         objects=["surfaces", "volume", "mip"],
         label="3D view",
         doc="The mask's surface, or the filtered image as a volume rendering or a maximum projection.",
