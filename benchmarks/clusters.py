@@ -14,7 +14,6 @@ from benchmarks.inputs import Inputs
 from benchmarks.rows import Line, agree, per_iteration, row, timed
 from voxsift.clustering import membership, nearest, typicality
 from voxsift.clustering.assignment import squared_distances
-from voxsift.parallel import threads
 from voxsift.scan import Array
 
 NODES, CLUSTERS = 1_550_000, 23
@@ -97,14 +96,12 @@ def mean_shift(inputs: Inputs) -> Iterator[Line]:
     bandwidth = vs.mean_shift(points).bandwidth
     assert bandwidth
     ours, fit = timed(partial(vs.mean_shift, points, bandwidth=bandwidth))
-    MeanShift(bandwidth=bandwidth, n_jobs=threads()).fit(points[:50])  # starts its worker processes
-    theirs, peer = timed(
-        partial(MeanShift(bandwidth=bandwidth, bin_seeding=True, n_jobs=threads()).fit, points)
-    )
+    # On 2 cores the peer's worker processes make it slower, so it runs in one.
+    theirs, peer = timed(partial(MeanShift(bandwidth=bandwidth, bin_seeding=True).fit, points))
     modes = peer.cluster_centers_
     agree(len(modes) == len(fit.prototypes), "The numbers of modes")
     agree(nearest(modes, fit.prototypes)[1].max() < (0.1 * bandwidth) ** 2, "The modes")
-    note = f"the same {len(modes)} modes; the peer seeds from bins"
+    note = f"the same {len(modes)} modes; the peer seeds from bins, on one core"
     yield Line("Mean shift", f"{len(points):,} × 6", ours, "scikit-learn", theirs, 100, 500, note=note)
 
 
