@@ -39,7 +39,7 @@ def without_nan(data: Array, dark: bool) -> Array:
     if data.dtype.kind != "f" or not np.isnan(data.min()):
         return data
     background = (np.fmax if dark else np.fmin).reduce(data, axis=None)
-    return np.where(np.isnan(data), np.nan_to_num(background), data)
+    return np.where(np.isnan(data), 0 if np.isnan(background) else background, data)
 
 
 def _rank_distinct(values: Array) -> tuple[Array, Array]:
