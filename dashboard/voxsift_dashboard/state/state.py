@@ -153,6 +153,10 @@ class State(param.Parameterized):
         """Compute something for a view, and show it unless a newer request with this key has come."""
         self._jobs.later(key, compute, show)
 
+    def dispatch(self, call: Callable[[], None]) -> None:
+        """Call it on the thread that owns the views."""
+        self._jobs.send(call)
+
     def wait(self) -> Work:
         """Block until the changes asked for are done. Raises what made the last of them fail."""
         self._jobs.edits.wait()
@@ -216,7 +220,7 @@ class State(param.Parameterized):
             scan = source.load(self.served)
         except vs.ChoiceNeeded as choice:
             vs.report()
-            self._jobs.send(partial(setattr, self, "question", (source, choice.choices)))
+            self.dispatch(partial(setattr, self, "question", (source, choice.choices)))
             raise
         if awaited and not recipe and awaited.digest == scan.digest:
             recipe = awaited.recipe
