@@ -12,7 +12,7 @@ sys.path.insert(0, str(HERE.parent / "tests"))
 from dashboard_page import App, dashboard  # noqa: E402
 
 with dashboard() as address, sync_playwright() as playwright:
-    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--disable-background-networking"]
+    flags = ["--disable-gpu", "--enable-unsafe-swiftshader", "--disable-background-networking"]
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     App(page, address).ready()

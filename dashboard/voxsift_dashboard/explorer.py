@@ -2,7 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ from panel.io.state import set_curdoc
 import voxsift as vs
 from voxsift_dashboard.resources import extension
 from voxsift_dashboard.state.sources import Served, Source
-from voxsift_dashboard.state.state import Dispatch, State
+from voxsift_dashboard.state.state import State
 from voxsift_dashboard.views.attributes import Attributes
 from voxsift_dashboard.views.gallery import Gallery
 from voxsift_dashboard.views.objects import Objects
@@ -21,8 +24,10 @@ from voxsift_dashboard.views.pictures import Scene, Slices
 from voxsift_dashboard.views.screen import Screen
 from voxsift_dashboard.views.settings import Settings
 from voxsift_dashboard.views.typicality import Typicality
+from voxsift_dashboard.views.view import View
 
 Input = vs.Scan | ArrayLike | str | os.PathLike[str]
+_CELL_HEIGHT = 880
 
 
 class Explorer(pn.viewable.Viewer):
@@ -38,14 +43,20 @@ class Explorer(pn.viewable.Viewer):
         extension()
         document = pn.state.curdoc
         self._is_served = bool(document and document.session_context)
-        self.state = state = State(dispatch=_dispatcher(document if self._is_served else None))
+        self.state = state = _session_state(document) if self._is_served else _local_state()
         if self._is_served:
             pn.config.theme = "dark"
             pn.state.on_session_destroyed(lambda _: state.close())
         self._begin(scan)
 
     def __panel__(self) -> Any:
-        return Screen(self.state, self._is_served).layout
+        screen = self._view(lambda state: Screen(state, self._is_served)).layout
+        if self._is_served:
+            return screen
+        # The screen fills what holds it, and a cell's output has no height of its own.
+        return pn.Column(
+            screen, height=_CELL_HEIGHT, sizing_mode="stretch_width", styles={"overflow": "auto"}
+        )
 
     @property
     def result(self) -> vs.Result:
@@ -79,13 +90,16 @@ class Explorer(pn.viewable.Viewer):
         self.state.edit(object(), lambda work: work.following(recipe))
         self.state.wait()
 
-    gallery = property(lambda self: Gallery(self.state))
-    slices = property(lambda self: Slices(self.state))
-    scene = property(lambda self: Scene(self.state))
-    attributes = property(lambda self: Attributes(self.state))
-    typicality = property(lambda self: Typicality(self.state))
-    objects = property(lambda self: Objects(self.state))
-    settings = property(lambda self: Settings(self.state))
+    gallery = property(lambda self: self._view(Gallery))
+    slices = property(lambda self: self._view(Slices))
+    scene = property(lambda self: self._view(Scene))
+    attributes = property(lambda self: self._view(Attributes))
+    typicality = property(lambda self: self._view(Typicality))
+    objects = property(lambda self: self._view(Objects))
+    settings = property(lambda self: self._view(Settings))
+
+    def _view(self, make: Callable[[State], View]) -> View:
+        return self.state.filled(make) if isinstance(self.state, _NotebookState) else make(self.state)
 
     def _begin(self, scan: Input | None) -> None:
         if scan is None:
@@ -97,19 +111,76 @@ class Explorer(pn.viewable.Viewer):
         self.state.open(source)
 
 
-def _dispatcher(document: Any) -> Dispatch:
-    """Hands a job's outcome to the session's event loop, or the notebook's, where views may be changed."""
+def _session_state(document: Any) -> State:
+    """Hands a job's outcome to the session's event loop, where views may be changed."""
+    calls: deque[Callable[[], None]] = deque()
 
-    def in_session(call: Callable[[], None]) -> None:
-        def run() -> None:
-            with set_curdoc(document), pn.io.hold(document):
-                call()
+    def run() -> None:
+        # Bokeh sends held changes in order. Panel's own hold sends some at once and queues others,
+        # so that a change can reach the browser before the widget that it is about.
+        document.hold("combine")
+        try:
+            with set_curdoc(document):
+                while calls:
+                    calls.popleft()()
+        finally:
+            document.unhold()
 
+    def dispatch(call: Callable[[], None]) -> None:
+        calls.append(call)
+        if is_drawn.is_set():
+            document.add_next_tick_callback(run)
+
+    def begin() -> None:
+        is_drawn.set()
         document.add_next_tick_callback(run)
 
-    if document:
-        return in_session
+    # Panel drops the changes made while the browser is still drawing the page, so they wait.
+    is_drawn = threading.Event()
+    pn.state.onload(begin)
+    return State(dispatch=dispatch)
+
+
+def _local_state() -> State:
     try:
-        return asyncio.get_running_loop().call_soon_threadsafe
+        return _NotebookState(asyncio.get_running_loop())
     except RuntimeError:
-        return lambda call: call()
+        return State()
+
+
+class _NotebookState(State):
+    """Hands a job's outcome to the kernel's event loop, which runs between cells."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__(dispatch=self._post)
+        self._loop, self._is_filling = loop, False
+        self._outcomes: deque[Callable[[], None]] = deque()
+        self._views: list[View] = []
+
+    def filled(self, make: Callable[[State], View]) -> View:
+        """A view with its content in it. Changes sent before its output is drawn can lose their order."""
+        with suppress(vs.InputError):  # the screen says why nothing is open
+            self.newest()
+        self._deliver()
+        self._is_filling = True
+        try:
+            self._views.append(view := make(self))
+        finally:
+            self._is_filling = False
+        return view
+
+    def later(self, key: Hashable, compute: Callable[[], Any], show: Callable[[Any], object]) -> None:
+        if self._is_filling:
+            show(compute())
+        else:
+            super().later(key, compute, show)
+
+    def _post(self, call: Callable[[], None]) -> None:
+        self._outcomes.append(call)
+        self._loop.call_soon_threadsafe(self._deliver)
+
+    def _deliver(self) -> None:
+        while self._outcomes:
+            self._outcomes.popleft()()
+        # Panel sends its own changes, but not those made to a Bokeh figure, such as a brush's.
+        pn.io.push_notebook(*(view.layout for view in self._views))

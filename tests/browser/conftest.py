@@ -7,7 +7,7 @@ from browser_rig import HOST, watch
 
 TIMEOUT_MS = 60_000
 FLAGS = [
-    "--use-angle=swiftshader",
+    "--disable-gpu",
     "--enable-unsafe-swiftshader",
     "--disable-background-networking",
     "--disable-component-update",

@@ -12,7 +12,8 @@ export function render({ model, el }) {
   follow(model, ["stage", "fraction"], () => {
     job.classList.toggle("vs-busy", Boolean(model.stage))
     stage.textContent = model.stage
-    if (model.fraction) progress.value = model.fraction
+    // Without a value the bar animates, even while it is hidden.
+    if (model.fraction || !model.stage) progress.value = model.fraction
     else progress.removeAttribute("value")
   })
   follow(model, ["readout"], () => (readout.textContent = model.readout))

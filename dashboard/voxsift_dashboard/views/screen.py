@@ -123,7 +123,10 @@ class Screen(View):
             self._undo,
             self._redo,
             button(
-                "Open", "Open a sample, an upload or a file on the server.", opening.show, icon="folder_open"
+                "Open",
+                "Open a sample, an upload or a file on the server.",
+                lambda: state.dispatch(opening.show),
+                icon="folder_open",
             ),
             button(
                 "Recipe",
@@ -156,7 +159,7 @@ class Screen(View):
             sizing_mode="stretch_width",
             sx=_TOGGLES,
         )
-        self._tab.param.watch(lambda _: self._show_tab(), "value")
+        self._tab.param.watch(lambda _: self.state.dispatch(self._show_tab), "value")
         self._body = column(sizing_mode="stretch_both")
         enlarge = pmui.IconButton(
             icon="open_in_full",
