@@ -47,8 +47,9 @@ class App:
 
     def choose(self, label, option):
         self.field(label).get_by_role("combobox").click()
-        self.page.get_by_role("option", name=option, exact=True).click()
-        expect(self.page.get_by_role("listbox")).to_have_count(0)
+        menu = self.page.locator(".MuiMenuItem-root")
+        menu.get_by_text(option, exact=True).click()
+        expect(menu).to_have_count(0)
 
     def download(self, dialog, text, folder):
         self.press(dialog)

@@ -45,7 +45,7 @@ class Explorer(pn.viewable.Viewer):
         self._is_served = bool(document and document.session_context)
         self.state = state = _session_state(document) if self._is_served else _local_state()
         if self._is_served:
-            pn.config.theme = "dark"
+            pn.config.theme = "dark"  # type: ignore[misc]
             pn.state.on_session_destroyed(lambda _: state.close())
         self._begin(scan)
 

@@ -2,7 +2,9 @@
 
 import argparse
 import signal
+import socket
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +31,6 @@ def main() -> None:
         parser.exit(2, f"voxsift-dashboard: {arguments.path} does not exist.\n")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # an orderly exit deletes the uploads
 
-    import socket
-
     import panel as pn
 
     from voxsift_dashboard.resources import extension
@@ -44,6 +44,7 @@ def main() -> None:
         with socket.create_server((ADDRESS, 0)) as probe:
             port = probe.getsockname()[1]
     extension()
+    warnings.filterwarnings("ignore", "reference already known")  # Bokeh's, when a dialog is first shown
     pn.serve(
         lambda: session(arguments.path),
         address=ADDRESS,

@@ -149,7 +149,8 @@ class Scan:
         if len(box) != self.ndim:
             raise InputError(f"A region of this scan needs {self.ndim} ranges, not {len(box)}.")
         region = []
-        for part, length in zip(box, self.shape, strict=True):
+        for axis, length in enumerate(self.shape):
+            part = box[axis]
             start, stop, *step = part.indices(length) if isinstance(part, slice) else part
             if not 0 <= start < stop <= length or step not in ([], [1]):
                 raise InputError(f"The range {start}:{stop} is not a region of an axis {length} voxels long.")

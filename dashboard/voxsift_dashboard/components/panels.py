@@ -43,7 +43,7 @@ class Items(Piece):
     """A list of buttons, or a row of removable chips. The message is the key of the one clicked."""
 
     items = param.List(doc="For each: key, label, and optionally detail and icon.")
-    kind = param.Selector(objects=["list", "chips"])
+    kind: Any = param.Selector(objects=["list", "chips"])
     empty = param.String(doc="Shown when there are no items.")
 
     _esm = _script("items.js")
@@ -51,7 +51,7 @@ class Items(Piece):
 
 class Text(Piece):
     value = param.String()
-    kind = param.Selector(objects=["hint", "line", "heading", "brand", "code", "error"])
+    kind: Any = param.Selector(objects=["hint", "line", "heading", "brand", "code"])
 
     _esm = _script("text.js")
 

@@ -9,6 +9,7 @@ import numpy as np
 
 import voxsift as vs
 from voxsift.steps import Pass
+from voxsift.study.sheet import SIZE, save_sheet
 from voxsift_dashboard.state.sources import Served
 from voxsift_dashboard.state.work import Work
 
@@ -37,6 +38,8 @@ def export(work: Work, what: str, suffix: str) -> tuple[str, bytes]:
                 vs.save_table(object_table(work), path)
             case "recipe":
                 work.recipe.save(path)
+            case "gallery":
+                save_sheet(vs.gallery(work.analysis, SIZE), work.colours, 3 if work.is_grey else 5, path)
             case "clusters":
                 for number, card in enumerate(work.analysis.cards):
                     image = scan.with_data(work.analysis.image(card.criterion))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import panel_material_ui as pmui
 from bokeh.events import SelectionGeometry
-from bokeh.models import BoxAnnotation, BoxSelectTool, LassoSelectTool, PolyAnnotation
+from bokeh.models import BoxSelectTool, LassoSelectTool
+from bokeh.models.annotations.geometry import BoxAnnotation, PolyAnnotation
 
 import voxsift as vs
 from voxsift_dashboard.components.panels import Text
@@ -176,7 +177,7 @@ class Attributes(View):
 
     def _mark(self) -> None:
         marks, work, pick = self._marks, self.state.work, self.state.pick
-        if marks.get("analysis") is not work.analysis:
+        if not marks or marks["analysis"] is not work.analysis:
             return
         x, y, span = marks["x"], marks["y"], marks["histogram"].x_range
         brush, lasso = work.parts.get(("range", x)), work.parts.get("lasso")

@@ -6,7 +6,8 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import panel as pn
-from bokeh.models import CustomJSTickFormatter, SaveTool, Span
+from bokeh.models import CustomJSTickFormatter, SaveTool
+from bokeh.models.annotations.geometry import Span
 
 from voxsift.scan import Array
 from voxsift_dashboard.state.distributions import Bins

@@ -125,5 +125,5 @@ def _chip(work: Work, part: vs.Criterion) -> str:
 def _choice(name: str, value: Any) -> str:
     if name in ("keep_at", "drop_at"):
         return f"{len(value)} {'kept' if name == 'keep_at' else 'dropped'} by hand"
-    label = vs.SelectionSettings.param[name].label.lower()
+    label = str(vs.SelectionSettings.param[name].label).lower()
     return label if value is True else f"{label}: {value if isinstance(value, str) else number(value)}"

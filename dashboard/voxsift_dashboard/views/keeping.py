@@ -1,16 +1,12 @@
 """The dialogs that export results, and that save and load recipes."""
 
-from typing import Any
-
-import panel_material_ui as pmui
-
 import voxsift as vs
 from voxsift_dashboard.components.panels import Browser, Items, Text
 from voxsift_dashboard.state.exports import IMAGE_FORMATS, MESH_FORMATS, export, python_code
 from voxsift_dashboard.state.sources import Upload
 from voxsift_dashboard.state.state import State
 from voxsift_dashboard.views.opening import upload_picker
-from voxsift_dashboard.views.view import View, button, column, heading, row, select
+from voxsift_dashboard.views.view import View, button, column, dialog, heading, row, select
 
 _EXPORTS = {
     "objects": ("Table of objects", "Size, position, intensity and shape of each, as CSV"),
@@ -18,6 +14,7 @@ _EXPORTS = {
     "filtered": ("Filtered image", "The selection's grey values"),
     "mask": ("Mask", "1 inside the selected objects"),
     "labels": ("Label image", "Each object's number"),
+    "gallery": ("Gallery", "The cards as one PNG picture"),
     "clusters": ("Every card's image", "One file for each, in a zip"),
 }
 
@@ -38,11 +35,12 @@ class Keeping(View):
         )
         files.on_msg(lambda event: self._export(event.data))
         hint = Text(
-            value="For a PNG of a view, point at the view and use its save button.", margin=(8, 0, 0, 0)
+            value="For a PNG of a slice, a plot or the 3D view, point at it and use its save button.",
+            margin=(8, 0, 0, 0),
         )
-        self.exports = _dialog("Export", row(self._images, self._meshes), files, hint)
+        self.exports = dialog("Export", row(self._images, self._meshes), files, hint)
         self._code = Text(kind="code", css_classes=["vs-python"])
-        self.recipes = _dialog(
+        self.recipes = dialog(
             "Recipe",
             Text(value="A recipe repeats this result, or finds the same clusters in another scan."),
             button(
@@ -79,7 +77,7 @@ class Keeping(View):
             self._code.value = python_code(self.state.work, self.state.served)
 
     def _export(self, what: str) -> None:
-        suffixes = {"objects": ".csv", "recipe": ".json", "surface": self._meshes.value}
+        suffixes = {"objects": ".csv", "recipe": ".json", "gallery": ".png", "surface": self._meshes.value}
         suffix = suffixes.get(what, self._images.value)
         if what in (*_EXPORTS, "recipe"):
             self.state.later(
@@ -92,9 +90,3 @@ class Keeping(View):
         recipe = vs.Recipe.load(upload.path)
         self.recipes.open = False
         self.state.edit("recipe", lambda work: work.following(recipe))
-
-
-def _dialog(title: str, *children: Any) -> Any:
-    return pmui.Dialog(
-        column(*children), title=title, width_option="sm", show_close_button=True, close_on_click=True
-    )

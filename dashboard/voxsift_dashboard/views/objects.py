@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 import panel as pn
-from bokeh.models import NumberFormatter
+from bokeh.models.widgets.tables import NumberFormatter
 
 import voxsift as vs
 from voxsift_dashboard.components.panels import Text

@@ -12,7 +12,7 @@ import voxsift as vs
 from voxsift_dashboard.components.panels import Items, Picker, Text
 from voxsift_dashboard.state.sources import MAX_UPLOAD, UPLOAD_GRACE, Source, Upload
 from voxsift_dashboard.state.state import State
-from voxsift_dashboard.views.view import View, column, heading, row
+from voxsift_dashboard.views.view import View, column, dialog, heading, row
 
 _LISTED = 500
 
@@ -85,7 +85,8 @@ class Opening(View):
         self._answers.on_msg(lambda event: self._answer(*event.data))
         self._question = column(self._asked, self._answers, visible=False)
         kept = f"Up to {MAX_UPLOAD >> 20} MB, deleted {UPLOAD_GRACE / 60:.3g} minutes after this tab closes."
-        self.layout = pmui.Dialog(
+        self.layout = dialog(
+            "Open a scan",
             self._question,
             row(
                 column(
@@ -99,15 +100,12 @@ class Opening(View):
                 column(heading("Samples"), sample_list),
                 gap=28,
             ),
-            title="Open a scan",
-            width_option="md",
-            show_close_button=True,
-            close_on_click=True,
+            width="md",
         )
         state.param.watch(lambda _: self._ask(), "question")
         self._ask()
 
-    def show(self) -> None:
+    def offer(self) -> None:
         self.layout.open = True
         if self.state.served.folder:
             self._browse("list", "")
@@ -151,7 +149,7 @@ class Opening(View):
 
     def _ask(self) -> None:
         question = self.state.question
-        self._question.visible = question is not None
+        self._question.visible, self._answers.items = question is not None, []
         if question:
             keyword, labels = next(iter(question[1].items()))
             self._asked.value = f"This holds several images. Choose the {keyword}"
@@ -159,7 +157,7 @@ class Opening(View):
                 {"key": [keyword, index], "label": label, "icon": "stack"}
                 for index, label in enumerate(labels)
             ]
-            self.show()
+            self.offer()
 
     def _answer(self, keyword: str, index: int) -> None:
         if self.state.question and keyword in self.state.question[1]:

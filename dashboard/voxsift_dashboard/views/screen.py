@@ -125,7 +125,7 @@ class Screen(View):
             button(
                 "Open",
                 "Open a sample, an upload or a file on the server.",
-                lambda: state.dispatch(opening.show),
+                lambda: state.dispatch(opening.offer),
                 icon="folder_open",
             ),
             button(

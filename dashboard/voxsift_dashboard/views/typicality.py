@@ -147,11 +147,11 @@ class Typicality(View):
             bins = Bins.spanning(levels, 96, False)
             second = histogram(bins, levels, "grey level")
             second.renderers[0].glyph.fill_alpha = 0.3
-            second.extra_y_ranges = {"degree": Range1d(0, 1.04)}
+            second.extra_y_ranges = {"degree": Range1d(start=0, end=1.04)}
             second.extra_y_scales = {"degree": LinearScale()}
             second.yaxis[0].visible = False
             second.add_layout(charts.styled(LinearAxis(y_range_name="degree", axis_label="degree")), "left")
-            grid = np.union1d(np.linspace(*bins.edges[[0, -1]], 400), analysis.prototypes)
+            grid = np.union1d(np.linspace(bins.edges[0], bins.edges[-1], 400), analysis.prototypes)
             for curves, dash in zip(analysis.curves(grid), ("dashed", "solid"), strict=True):
                 for curve, colour in zip(curves.T, work.colours[2::3], strict=True):
                     second.line(

@@ -111,3 +111,19 @@ def fill(box: Any, *children: Any) -> None:
     """Give a box its children. What is left out is never sent, which keeps the page quick to load."""
     if box.objects != list(children):
         box[:] = children
+
+
+def dialog(title: str, *children: Any, width: str = "sm") -> Any:
+    style = {
+        "& .MuiDialog-paper": {"backgroundImage": "none", "border": "1px solid #80889444"},
+        "& [aria-label=close]": {"color": "text.secondary"},
+    }
+    return pmui.Dialog(
+        column(*children),
+        title=title,
+        width_option=width,
+        show_close_button=True,
+        close_on_click=True,
+        sizing_mode="stretch_width",
+        sx=style,
+    )
