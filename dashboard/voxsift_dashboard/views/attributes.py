@@ -19,7 +19,12 @@ from voxsift_dashboard.views import charts
 from voxsift_dashboard.views.form import choices, typed_number
 from voxsift_dashboard.views.view import View, column, row, select, switch
 
-_SELECTED = {"fill_color": charts.ACCENT, "fill_alpha": 0.15, "line_color": charts.ACCENT, "line_alpha": 1}
+_SELECTED: dict[str, Any] = {
+    "fill_color": charts.ACCENT,
+    "fill_alpha": 0.15,
+    "line_color": charts.ACCENT,
+    "line_alpha": 1,
+}
 
 
 class Attributes(View):

@@ -68,7 +68,7 @@ def density(x: Bins, y: Bins, counts: Array, labels: tuple[str, str]) -> Any:
         return _figure(cells, labels, x.edges[[0, -1]], y.edges[[0, -1]])
 
 
-def line(figure: Any, dimension: str, colour: str, **options: Any) -> Span:
+def line(figure: Any, dimension: Any, colour: str, **options: Any) -> Span:
     span = Span(dimension=dimension, line_color=colour, line_width=2, **options)
     figure.add_layout(span)
     return span
