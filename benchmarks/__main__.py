@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import clusters, decomposition, growth, start, trees  # noqa: F401
+from benchmarks import clusters, dashboard, decomposition, growth, start, trees  # noqa: F401
 from benchmarks.inputs import SCANS, Inputs
 from benchmarks.rows import HEADER, ROWS, Disagreement
 from voxsift.parallel import threads
