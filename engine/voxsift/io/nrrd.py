@@ -7,6 +7,7 @@ file that a header names, and accepts a stream whose checksum is cut off.
 import bz2
 import io
 import math
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -97,10 +98,15 @@ def _header(file: IO[bytes]) -> tuple[dict[str, Any], list[str]]:
 def _dtype(header: dict[str, Any]) -> np.dtype:
     import nrrd
 
-    text = header["encoding"].lower() in ("ascii", "text", "txt")
-    nothing = {"dimension": 1, "sizes": np.array([0]), "encoding": "raw", "type": header["type"]}
-    endian = {"endian": header.get("endian", "little")} if text or "endian" in header else {}
-    return nrrd.read_data(nothing | endian, io.BytesIO()).dtype
+    # pynrrd knows the many spellings of each type, and tells them only by reading a voxel.
+    voxel = {"dimension": 1, "sizes": np.array([1]), "encoding": "ascii", "type": header["type"]}
+    with tempfile.TemporaryFile() as file:
+        file.write(b"0")
+        file.seek(0)
+        dtype = nrrd.read_data(voxel, file).dtype
+    if dtype.itemsize == 1 or header["encoding"].lower() in ("ascii", "text", "txt"):
+        return dtype
+    return dtype.newbyteorder({"little": "<", "big": ">"}[header["endian"]])
 
 
 def _voxels(file: IO[bytes], shape: Sequence[int], dtype: np.dtype, header: dict[str, Any]) -> Array:

@@ -73,7 +73,11 @@ def _explained(path: Path) -> Iterator[None]:
     """Readers fail on damaged files in every possible way. Each becomes one line that names the file."""
     try:
         yield
-    except (InputError, Cancelled):
+    except InputError as error:
+        if type(error) is InputError and path.name not in str(error):
+            raise InputError(f"{path.name}: {error}") from error
+        raise
+    except Cancelled:
         raise
     except EOFError as error:
         raise InputError(f"{path.name} is truncated: its data ends before its header says.") from error
