@@ -27,7 +27,7 @@ class App:
     def ready(self, cards=10):
         expect(self.cards).to_have_count(cards, timeout=180_000)
         expect(self.page.locator(".vs-gallery[inert], .vs-busy")).to_have_count(0, timeout=180_000)
-        until(self.page, lambda: pixels(self.slices.first).max(axis=2).mean() > 12.5)
+        until(self.page, lambda: (pixels(self.slices.first)[40:-50, 60:-60].min(axis=2) > 110).sum() > 20)
         return self
 
     def press(self, name):

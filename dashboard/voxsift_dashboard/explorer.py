@@ -118,7 +118,8 @@ def _session_state(document: Any) -> State:
     def run() -> None:
         # Bokeh sends held changes in order. Panel's own hold sends some at once and queues others,
         # so that a change can reach the browser before the widget that it is about.
-        document.hold("combine")
+        if not document.callbacks.hold_value:
+            document.hold("combine")
         try:
             with set_curdoc(document):
                 while calls:

@@ -73,7 +73,7 @@ def test_isolate_the_skeleton_and_export_a_mesh(page, data, tmp_path):
         app = App(page, address).ready()
         before = pixels(app.slices.first), pixels(app.scene)
         for count, (name, (low, high)) in enumerate(ranges.items(), 1):
-            app.choose("Attribute", name)
+            app.choose("Histogram of", name)
             expect(app.field("From").locator("input")).to_have_value("any")
             expect(app.field("To").locator("input")).to_have_value("any")
             app.type("From" if low else "To", str(low or high))

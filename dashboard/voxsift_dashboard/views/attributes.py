@@ -32,7 +32,7 @@ class Attributes(View):
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
-        self._x = select("Attribute", "Drag across its histogram to keep a range.", choices(["volume"]))
+        self._x = select("Histogram of", "Drag across its histogram to keep a range.", choices(["volume"]))
         self._y = select(
             "Against", "The second attribute. Draw a lasso around what to keep.", choices(["non_compactness"])
         )

@@ -6,7 +6,7 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import panel as pn
-from bokeh.models import CustomJSTickFormatter, SaveTool
+from bokeh.models import CustomJS, CustomJSTickFormatter, NoOverlap, SaveTool
 from bokeh.models.annotations.geometry import Span
 
 from voxsift.scan import Array
@@ -17,6 +17,8 @@ INK = "#808a98"
 """Legible on both themes."""
 ACCENT, PICKED = "#3d94e6", "#ff466e"
 _drawing = threading.Lock()  # HoloViews keeps the options of all plots in one global store
+# Bokeh 3.10 lays a new figure out before it has its height, and does not notice when it gets one.
+_LAY_OUT_AGAIN = "requestAnimationFrame(() => cb_context.index.find_one(cb_obj)?.compute_layout())"
 _TICKS = """
 const size = Math.abs(tick), short = (value) => String(Number(value.toPrecision(4)))
 if (size >= 1e12 || (size && size < 1e-4)) return tick.toExponential(0)
@@ -88,6 +90,7 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
     )
     figure.update(toolbar_location="right", toolbar_inner=True, min_height=0, min_width=0)
     figure.toolbar.update(logo=None, autohide=True, tools=[SaveTool(filename="plot")])
+    figure.js_on_change("inner_width", CustomJS(code=_LAY_OUT_AGAIN))
     for renderer in figure.renderers:
         renderer.selection_glyph = renderer.nonselection_glyph = None
     for axis in figure.axis:
@@ -102,6 +105,7 @@ def styled(axis: Any) -> Any:
         axis_label_text_font_style="normal",
         axis_label_text_font_size="12px",
         minor_tick_line_alpha=0,
+        major_label_policy=NoOverlap(min_distance=3),
         axis_label_standoff=2,
         major_label_standoff=4,
         major_label_text_font_size="11px",

@@ -139,7 +139,7 @@ class Objects(View):
         }
         digits = {
             name: NumberFormatter(
-                format="0,0.[00]" if shown[name].abs().max() >= 0.5 else "0.000e+0", text_align="right"
+                format="0,0.[00]" if shown[name].abs().max() >= 0.1 else "0.00e+0", text_align="right"
             )
             for name in shown.select_dtypes(float)
         }
