@@ -37,7 +37,7 @@ class App:
         return self.cards.filter(has_text=description)
 
     def field(self, label):
-        labelled = self.page.locator("label").filter(has_text=label)
+        labelled = self.page.locator("label").filter(has_text=re.compile(f"^{label}"))
         return self.page.locator(".MuiFormControl-root:visible").filter(has=labelled).first
 
     def type(self, label, text):

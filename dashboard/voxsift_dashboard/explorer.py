@@ -47,6 +47,8 @@ class Explorer(pn.viewable.Viewer):
         if self._is_served:
             pn.config.theme = "dark"  # type: ignore[misc]
             pn.state.on_session_destroyed(lambda _: state.close())
+            # A timer of Panel's can outlive the session, and must not reach the views through its document.
+            pn.state.on_session_destroyed(lambda _: document.models.flush_synced())
         self._begin(scan)
 
     def __panel__(self) -> Any:

@@ -6,7 +6,8 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import panel as pn
-from bokeh.models import CustomJS, CustomJSTickFormatter, NoOverlap, SaveTool
+from bokeh.document import Document
+from bokeh.models import CustomJSTickFormatter, NoOverlap, SaveTool
 from bokeh.models.annotations.geometry import Span
 
 from voxsift.scan import Array
@@ -17,8 +18,18 @@ INK = "#808a98"
 """Legible on both themes."""
 ACCENT, PICKED = "#3d94e6", "#ff466e"
 _drawing = threading.Lock()  # HoloViews keeps the options of all plots in one global store
-# Bokeh 3.10 lays a new figure out before it has its height, and does not notice when it gets one.
-_LAY_OUT_AGAIN = "requestAnimationFrame(() => cb_context.index.find_one(cb_obj)?.compute_layout())"
+# Under Panel 1.12 a figure misses being resized to its place, and stays collapsed. It has no event for
+# being drawn, but its ticks are formatted then.
+_FOLLOW_SIZE = """
+if (index === 0) requestAnimationFrame(() => {
+  const view = Bokeh.index.find_one_by_id(figure)
+  if (!view || view.size_watcher) return
+  view.size_watcher = new ResizeObserver(() => requestAnimationFrame(() => {
+    if (view.el.isConnected) view.compute_layout()
+  }))
+  view.size_watcher.observe(view.el)
+})
+"""
 _TICKS = """
 const size = Math.abs(tick), short = (value) => String(Number(value.toPrecision(4)))
 if (size >= 1e12 || (size && size < 1e-4)) return tick.toExponential(0)
@@ -78,9 +89,9 @@ def line(figure: Any, dimension: Any, colour: str, **options: Any) -> Span:
 
 def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -> Any:
     limits = {"xlim": tuple(x_range), "ylim": tuple(y_range), "xlabel": labels[0], "ylabel": labels[1]}
-    figure = hv.render(
-        element.opts(responsive=True, default_tools=[], active_tools=[], show_legend=False, **limits)
-    )
+    element = element.opts(responsive=True, default_tools=[], active_tools=[], show_legend=False, **limits)
+    # `hv.render` would tie the figure to Bokeh's global document, which would keep every session alive.
+    figure = hv.renderer("bokeh").get_plot(element, doc=Document()).state
     figure.update(
         background_fill_alpha=0,
         border_fill_alpha=0,
@@ -90,11 +101,11 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
     )
     figure.update(toolbar_location="right", toolbar_inner=True, min_height=0, min_width=0)
     figure.toolbar.update(logo=None, autohide=True, tools=[SaveTool(filename="plot")])
-    figure.js_on_change("inner_width", CustomJS(code=_LAY_OUT_AGAIN))
     for renderer in figure.renderers:
         renderer.selection_glyph = renderer.nonselection_glyph = None
     for axis in figure.axis:
         styled(axis)
+    figure.xaxis[0].formatter.update(code=_FOLLOW_SIZE + _TICKS, args={"figure": str(figure.id)})
     return figure
 
 
