@@ -38,6 +38,7 @@ def scaling(inputs: Inputs) -> Iterator[Line]:
         scan = inputs.scan(name)
         slab = scan[len(scan) // 4 : -len(scan) // 4]
         stack = np.concatenate([slab, slab[::-1]] * 5)  # mirrored, so that the seams are smooth
+        vs.decompose(stack)  # the small one is timed on memory that it has used before, so this is too
         small, large = (timed(partial(vs.decompose, image))[0] for image in (slab, stack))
         job, note = "`decompose`, ten times the voxels", f"{stack.size / 1e6:.0f} M voxels"
         yield Line(job, f"half of {name} × 10", large, "× 1", small, 13, 11, at_most=True, note=note)

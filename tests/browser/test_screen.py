@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 import voxsift as vs
 from browser_rig import panel_serve, pixels, until
 from dashboard_page import App, coloured, dashboard
+from voxsift.previews import PALETTE
 
 APP = Path(__file__).parents[2] / "dashboard" / "app.py"
 
@@ -37,7 +38,7 @@ def test_brushes_settings_undo_and_failures_under_panel_serve(page, folder, tmp_
     with panel_serve(APP, "--args", folder / "a.nrrd") as address:
         app = App(page, address + "/app").ready()
         plain = pixels(app.slices.first)
-        until(page, lambda: coloured(page.locator(".vs-histogram"), vs.previews.PALETTE[1]).any())
+        until(page, lambda: coloured(page.locator(".vs-histogram"), PALETTE[1]).any())
         app.drag(page.locator(".vs-histogram"), (0.45, 0.4), (0.6, 0.4), (0.8, 0.4))
         expect(app.chips).to_contain_text(["volume"])
         until(page, lambda: (abs(pixels(app.slices.first) - plain) > 40).sum() > 100)

@@ -87,10 +87,13 @@ def _remembering(cut: Cut) -> Cut:
 def _overlay(work: Work, grey: Array, cut: Cut) -> Array:
     """Strong colour inside the mask, and a tint where the selection adds less than the threshold."""
     cards, strength, inside = (work.result.view(table, cut) for table in ("cards", "strength", "inside"))
-    cover = (np.where(inside, np.uint8(180), strength >> 1) * (cards > 0)).astype(np.uint16)
-    behind = grey * (255 - cover)
-    channels = [(channel.take(cards) * cover + behind) // 255 for channel in _palette(work).T]
-    return np.stack(channels, axis=-1, dtype=np.uint8, casting="unsafe")
+    picture = np.stack([grey] * 3, axis=-1)
+    at = np.flatnonzero(cards > 0)
+    cover = np.where(inside.take(at), np.uint8(180), strength.take(at) >> 1).astype(np.uint16)
+    behind, shown = grey.take(at) * (255 - cover), cards.take(at)
+    for pixels, channel in zip(picture.reshape(-1, 3).T, _palette(work).T, strict=True):
+        pixels[at] = (channel.take(shown) * cover + behind) // 255
+    return picture
 
 
 def _groups(work: Work, cut: Cut) -> Array:

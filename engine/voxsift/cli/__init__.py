@@ -1,5 +1,6 @@
 """The `voxsift` command. docs/command-line.md describes it."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
+    if argv is None:
+        gc.freeze()  # what the imports made lives to the end, and collecting it slows every exit
     with Terminal() as terminal:
         try:
             arguments = build().parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])

@@ -73,7 +73,7 @@ class Decomposition(Analysis):
         labels = np.zeros(len(self.tree), np.int8)
         self._nearest, self._distances = np.empty(0, np.int32), np.empty(0)
         if model.partition.numbers:
-            members = nodes.large[1:]
+            members = nodes.clustered
             self._nearest, self._distances = clustering.nearest(
                 self._points(members), model.partition.prototypes
             )
@@ -129,7 +129,7 @@ class Decomposition(Analysis):
         """The mean squared distance from the components to their prototypes."""
         if not len(self._distances):
             return 0.0
-        weights = self.nodes.weights(self.nodes.large[1:], self.settings.weighted)
+        weights = self.nodes.weights(self.nodes.clustered, self.settings.weighted)
         return float(np.average(self._distances, weights=weights))
 
     @cached_property
@@ -139,7 +139,7 @@ class Decomposition(Analysis):
         if len(self._distances):
             gamma = np.take(self.model.partition.gamma, self._nearest)
             values = clustering.typicality(self._distances, gamma, self.settings.b, self.settings.eta)
-            typicality[self.nodes.large[1:]] = values
+            typicality[self.nodes.clustered] = values
         return frozen(typicality)
 
     @property
@@ -155,7 +155,7 @@ class Decomposition(Analysis):
             if cluster in split.partition.numbers:
                 shares.append((split.partition, cluster))
                 cluster = split.cluster
-        membership, large = np.full(len(self.tree), float(cluster == 0)), self.nodes.large[1:]
+        membership, large = np.full(len(self.tree), float(cluster == 0)), self.nodes.clustered
         if self.model.partition.numbers:
             membership[large] = self._membership(large, self.model.partition, cluster)
         members = np.flatnonzero(membership)
@@ -203,7 +203,7 @@ class Decomposition(Analysis):
         if not node:
             raise InputError(f"There is no structure at {tuple(np.ravel(voxel).tolist())}, only background.")
         is_speck = self.tree.voxels[node] <= self.nodes.speck_size
-        members = np.arange(1, len(self.tree)) if is_speck else self.nodes.large[1:]
+        members = np.arange(1, len(self.tree)) if is_speck else self.nodes.clustered
         names = default_attributes(self.scan.ndim)
         axes = self.nodes.fit_axes(names, members, self.nodes.weights(members, True), "log")
         return Near(
@@ -219,7 +219,7 @@ class Decomposition(Analysis):
 
     def describe(self, card: int, tables: Tables | None = None) -> str:
         self.check_clusters([card])
-        if not (self.labels[self.nodes.large[1:]] == card).any():
+        if not (self.labels[self.nodes.clustered] == card).any():
             return description.describe_specks(self.tree, self.labels == card)
         if not isinstance(tables, NodeTables):
             tables = self.tables(Clusters((card,)), SelectionSettings())

@@ -18,6 +18,8 @@ class Nodes:
         self.tree, self.speck_size = tree, min(speck_size, tree.node_map.size)
         self.large, body, self._in_body = tree.derived(_without_specks, speck_size)
         self.body = body or tree
+        self.clustered = self.large[1:]
+        """The nodes above speck size, without the root. In `body` they need no look-up."""
 
     @property
     def has_specks(self) -> bool:
@@ -25,6 +27,8 @@ class Nodes:
 
     def attribute(self, name: str, nodes: Array) -> Array:
         if self.has_specks and find(name, self.tree.scan.ndim).kind != "grey":
+            if nodes is self.clustered:
+                return self.body.attribute(name)[1:]
             places = self._in_body[nodes]
             if places.min(initial=0) >= 0:
                 return self.body.attribute(name)[places]
@@ -32,7 +36,7 @@ class Nodes:
 
     def weights(self, nodes: Array | slice, weighted: bool) -> Array:
         """The step from the parent times the root of the volume: neither noise nor the trunk dominates."""
-        tree = self.tree
+        tree, nodes = (self.body, slice(1, None)) if nodes is self.clustered else (self.tree, nodes)
         if not weighted:
             return np.ones(len(tree.parent[nodes]))
         steps = tree.heights[nodes] - tree.heights[tree.parent[nodes]]
@@ -45,14 +49,14 @@ class Nodes:
     def points(self, axes: tuple[Axis, ...], nodes: Array) -> Array:
         """nodes × axes, stored by column. Unscaled attributes need double precision."""
         points = np.empty((len(axes), len(nodes)), np.float32 if all(axis.log for axis in axes) else float)
-        for column, axis in zip(points, axes, strict=True):
-            column[:] = axis.forward(self.attribute(axis.attribute, nodes))
+        columns = [self.attribute(axis.attribute, nodes) for axis in axes]
+        parallel(lambda row: np.copyto(points[row], axes[row].forward(columns[row])), range(len(axes)))
         return points.T
 
     def fit(self, settings: ComponentSettings) -> Model:
         """Cluster the components above speck size. The root is left out."""
         names = list(dict.fromkeys(settings.attributes or default_attributes(self.tree.scan.ndim)))
-        members = self.large[1:]
+        members = self.clustered
         weights = self.weights(members, settings.weighted)
         axes = self.fit_axes(names, members, weights, settings.scaling)
         points, volumes = self.points(axes, members), self.tree.voxels[members]
@@ -72,5 +76,6 @@ def _without_specks(tree: MaxTree, speck_size: int) -> tuple[Array, MaxTree | No
     if len(large) == len(tree):
         return large, None, large
     body, holder = tree.pruned(is_large)
-    holder[~is_large] = -1
+    holder.fill(-1)
+    holder[large] = np.arange(len(large))
     return large, body, holder

@@ -1,13 +1,13 @@
 import math
 from itertools import product
 
-import naive
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
+import naive
 import voxsift as vs
 from voxsift.attributes import offered, surface
 
