@@ -13,6 +13,7 @@ from PIL import Image
 
 import voxsift as vs
 from fixtures import scenes
+from voxsift import parallel
 from voxsift.cli import main
 from voxsift.cli.terminal import Terminal
 
@@ -129,7 +130,7 @@ def test_settings_reach_the_engine(run, scan, set_threads):
     run("decompose v.nii.gz -o out --preset paper --clusters 3 --method fcm --m 1.5 --dark --threads 1")
     expected = vs.decompose(scan, preset="paper", clusters=3, method="fcm", m=1.5, dark=True)
     assert vs.Recipe.load("out/recipe.json").steps[0].model == expected.model
-    assert vs.parallel.threads() == 1
+    assert parallel.threads() == 1
 
 
 @pytest.mark.parametrize(

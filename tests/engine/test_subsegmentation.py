@@ -4,6 +4,7 @@ from scipy import ndimage
 from skimage.morphology import area_opening
 
 import voxsift as vs
+from voxsift import clustering
 from voxsift.samples import synthetic
 
 
@@ -51,7 +52,7 @@ def test_changing_alpha_never_refits(image, monkeypatch):
     names = "atypical", "bright", "dark", "subgroups", "labels", "typicality"
     before = {name: getattr(first, name).copy() for name in names}
     for name in ("pfcm", "nearest", "typicality"):
-        monkeypatch.delattr(vs.clustering, name)
+        monkeypatch.delattr(clustering, name)
     second = first.with_alpha(np.array([0.05, 0.5]))
     assert second.settings == expected.settings and first.settings.alpha == 0.2
     found = {name: getattr(second, name) for name in names}
