@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import warnings
 from base64 import b64encode
 from functools import cache
 from pathlib import Path
@@ -32,6 +33,8 @@ def extension() -> None:
     hv.Store.set_current_backend("bokeh")
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if hasattr(shell, "kernel") and not (pn.state.curdoc and pn.state.curdoc.session_context):
+        # Importing PyVista imports tqdm's notebook bar, which nothing here shows.
+        warnings.filterwarnings("ignore", "IProgress not found")
         if _claim_cell(shell.get_parent()):  # type: ignore[union-attr]
             _publish_files()
             _share_material_script()

@@ -176,3 +176,13 @@ def test_a_job_that_would_not_fit_is_refused_with_the_figure(new_state, folder, 
     with pytest.raises(vs.InputError, match=r"needs about [\d.]+ [MG]B of memory"):
         state.wait()
     assert state.work is before and "needs about" in state.error
+
+
+def test_a_plot_that_is_no_longer_shown_is_freed():
+    from voxsift_dashboard.state.distributions import Bins
+    from voxsift_dashboard.views import charts
+
+    bins = Bins(np.arange(4.0), log=False)
+    figure = weakref.ref(charts.histogram(bins, np.ones((3, 1)), ["#ff0000"], ("x", "y"), log=False))
+    collect()
+    assert figure() is None

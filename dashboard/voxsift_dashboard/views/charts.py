@@ -4,9 +4,9 @@ import threading
 from typing import Any
 
 import holoviews as hv
+import holoviews.plotting.bokeh
 import numpy as np
 import panel as pn
-from bokeh.document import Document
 from bokeh.models import CustomJSTickFormatter, NoOverlap, SaveTool
 from bokeh.models.annotations.geometry import Span
 
@@ -59,7 +59,7 @@ def histogram(bins: Bins, counts: Array, colours: list[str], labels: tuple[str, 
     )
     with _drawing:
         bars = hv.Rectangles(boxes, vdims="colour").opts(
-            color="colour", line_width=0, logx=bins.log, logy=log
+            color="colour", line_width=0, logx=bins.log, logy=log, backend="bokeh"
         )
         return _figure(bars, labels, bins.edges[[0, -1]], (floor, top * (2 if log else 1.05)))
 
@@ -76,7 +76,7 @@ def density(x: Bins, y: Bins, counts: Array, labels: tuple[str, str]) -> Any:
     )
     with _drawing:
         cells = hv.Rectangles(boxes, vdims="depth").opts(
-            color=INK, alpha="depth", line_width=0, logx=x.log, logy=y.log
+            color=INK, alpha="depth", line_width=0, logx=x.log, logy=y.log, backend="bokeh"
         )
         return _figure(cells, labels, x.edges[[0, -1]], y.edges[[0, -1]])
 
@@ -89,9 +89,12 @@ def line(figure: Any, dimension: Any, colour: str, **options: Any) -> Span:
 
 def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -> Any:
     limits = {"xlim": tuple(x_range), "ylim": tuple(y_range), "xlabel": labels[0], "ylabel": labels[1]}
-    element = element.opts(responsive=True, default_tools=[], active_tools=[], show_legend=False, **limits)
-    # `hv.render` would tie the figure to Bokeh's global document, which would keep every session alive.
-    figure = hv.renderer("bokeh").get_plot(element, doc=Document()).state
+    element = element.opts(
+        responsive=True, default_tools=[], active_tools=[], show_legend=False, backend="bokeh", **limits
+    )
+    plot = hv.renderer("bokeh").get_plot(element)
+    # HoloViews ties the plot to Bokeh's global document, which would keep every session alive.
+    figure, plot.document = plot.state, None
     figure.update(
         background_fill_alpha=0,
         border_fill_alpha=0,
