@@ -4,6 +4,7 @@ Prints nanoseconds per voxel: one Markdown table for each size, with a column fo
 """
 
 import argparse
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -133,6 +134,7 @@ def measure(image: Array, groups: list[str], only: list[str]) -> dict[str, str]:
                     cells[name] = figure(timed(job, 3, 0.2)[0] / image.size * 1e9)
                 except vs.InputError:
                     cells[name] = "–"
+                print(f"{name}: {cells[name]}", file=sys.stderr)  # a large size takes minutes
     return cells
 
 

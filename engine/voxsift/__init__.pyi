@@ -31,7 +31,7 @@ from .selection.criteria import (
 )
 from .selection.objects import Objects
 from .selection.result import Result
-from .selection.surfaces import shrink, surface
+from .selection.surfaces import shrink, surface, triangle_count
 from .settings import ComponentSettings, GreySettings, SelectionSettings
 from .subsegmentation import Subsegmentation, subsegment
 from .tree.maxtree import MaxTree, max_tree
@@ -97,5 +97,6 @@ __all__ = [
     "study",
     "subsegment",
     "surface",
+    "triangle_count",
     "uqi",
 ]

@@ -51,7 +51,7 @@ class Items(Piece):
 
 class Text(Piece):
     value = param.String()
-    kind: Any = param.Selector(objects=["hint", "line", "heading", "brand", "code"])
+    kind: Any = param.Selector(objects=["hint", "line", "heading", "fold", "brand", "code"])
 
     _esm = _script("text.js")
 

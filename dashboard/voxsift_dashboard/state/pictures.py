@@ -120,7 +120,7 @@ def surfaces(work: Work) -> list[tuple[Any, str]]:
     else:
         cards = look_up(table, tables.item_map)
     factor, small = 1, cards
-    while (excess := _triangles(small) / MAX_TRIANGLES) > 1:
+    while (excess := vs.triangle_count(small) / MAX_TRIANGLES) > 1:
         factor = max(factor + 1, int(factor * excess ** (1 / 3)))
         small = vs.shrink(cards, [factor] * 3)
         vs.report()
@@ -130,12 +130,3 @@ def surfaces(work: Work) -> list[tuple[Any, str]]:
     affine, colours = work.scan.affine @ coarse, work.colours
     meshes = parallel(lambda card: vs.surface(small == card, affine, smooth=True), present)
     return [(mesh, colours[card - 1]) for card, mesh in zip(present, meshes, strict=True) if mesh.n_points]
-
-
-def _triangles(cards: Array) -> int:
-    """Two for each face between a coloured voxel and anything else."""
-    faces = 0
-    for axis in range(3):
-        along = np.moveaxis(cards, axis, 0)
-        faces += sum(map(np.count_nonzero, (along[1:] != along[:-1], along[0], along[-1])))
-    return 2 * faces

@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
 import voxsift as vs
+from voxsift.parallel import parallel
 from voxsift_dashboard.state.sharing import shared_tree
 from voxsift_dashboard.state.sources import Source
 
@@ -170,8 +172,9 @@ class Work:
 
     def warmed(self) -> "Work":
         """With every table made and every look-up compiled, so that a slice never waits."""
-        for table in "levels", "strength", "cards", "inside":
-            self.result.view(table, lambda volume: volume[..., :1, :1])
+        warm = partial(self.result.view, cut=lambda volume: volume[..., :1, :1])
+        warm("inside")  # the others follow from what this computes
+        parallel(warm, ["cards", "strength", "levels"])
         _ = self.recipe, self.analysis.item_cards
         return self
 

@@ -103,6 +103,7 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
         min_border_right=4,
     )
     figure.update(toolbar_location="right", toolbar_inner=True, min_height=0, min_width=0)
+    figure.output_backend = "canvas"  # a few thousand boxes draw sooner than a WebGL context starts
     figure.toolbar.update(logo=None, autohide=True, tools=[SaveTool(filename="plot")])
     for renderer in figure.renderers:
         renderer.selection_glyph = renderer.nonselection_glyph = None

@@ -22,7 +22,6 @@ _FOLD = {
     "boxShadow": "none",
     "& .MuiAccordionSummary-root": {"padding": 0, "minHeight": "36px"},
     "& .MuiAccordionSummary-content": {"margin": 0},
-    "& .MuiAccordionSummary-root .MuiTypography-root": {"fontSize": "13px", "fontWeight": 500, "margin": 0},
     "& .MuiAccordionDetails-root": {"padding": 0},
 }
 
@@ -66,11 +65,15 @@ class Settings(View):
             align="start",
         )
         self._picked = Picked(state)
+        folded = {
+            "More clustering settings": self._more,
+            "Filtering rule": column(*self._rule.widgets.values()),
+            "Window and level": column(self._window, automatic),
+            "Region, spacing, next pass": self._scan_tools(),
+        }
         folds = pmui.Accordion(
-            ("More clustering settings", self._more),
-            ("Filtering rule", column(*self._rule.widgets.values())),
-            ("Window and level", column(self._window, automatic)),
-            ("Region, spacing, next pass", self._scan_tools()),
+            # With a plain string as a title, Panel imports all of VTK, which takes a second.
+            *((Text(value=title, kind="fold"), body) for title, body in folded.items()),
             margin=(8, 0),
             sizing_mode="stretch_width",
             disable_gutters=True,

@@ -47,7 +47,7 @@ def fcm(
     """Fuzzy c-means with the fuzzifier `m`. The other settings are those of `kmeans`."""
     descent = Descent(max_iterations, tolerance, extrapolates=init is None)
     with reporting(progress):
-        return _fcm(Points.checked(points, weights), clusters, m, seed, init, descent)
+        return _fcm(Points.checked(points, weights), clusters, m, seed, init, descent)[0]
 
 
 def pfcm(
@@ -76,7 +76,7 @@ def pfcm(
     descent = Descent(max_iterations, tolerance, extrapolates=init is None)
     data = Points.checked(points, weights)
     with reporting(progress):
-        return _possibilistic(data, _fcm(data, clusters, m, seed, init, descent), parameters, K, descent)
+        return _possibilistic(data, *_fcm(data, clusters, m, seed, init, descent), parameters, K, descent)
 
 
 def pcm(
@@ -99,7 +99,7 @@ def pcm(
     descent = Descent(max_iterations, tolerance, extrapolates=init is None)
     data = Points.checked(points, weights)
     with reporting(progress):
-        return _possibilistic(data, _fcm(data, clusters, m, seed, init, descent), parameters, K, descent)
+        return _possibilistic(data, *_fcm(data, clusters, m, seed, init, descent), parameters, K, descent)
 
 
 def _step(data: Points, parameters: _Parameters, gamma: Array, prototypes: Array) -> Step:
@@ -116,7 +116,10 @@ def _step(data: Points, parameters: _Parameters, gamma: Array, prototypes: Array
     return Step(prototypes, np.add.reduce(over_rows(task, len(data))).sum(axis=2))
 
 
-def _fcm(data: Points, clusters: int, m: float, seed: int, init: ArrayLike | None, descent: Descent) -> Fit:
+def _fcm(
+    data: Points, clusters: int, m: float, seed: int, init: ArrayLike | None, descent: Descent
+) -> tuple[Fit, Points]:
+    """The fit, and the sample on which it began."""
     clusters, rng = whole(clusters, "The number of clusters", 1), generator(seed)
     parameters, no_gamma = _Parameters(1.0, 0.0, number(m, "m", 1), 2.0), np.empty(0)
     report("Clustering")
@@ -126,7 +129,7 @@ def _fcm(data: Points, clusters: int, m: float, seed: int, init: ArrayLike | Non
         starts = rough_fits(sample, clusters, rng, _RESTARTS)
         prototypes = refine(on_sample, best(ROUGH.run(on_sample, start.prototypes)[0] for start in starts))
     else:
-        prototypes = as_prototypes(init, len(data.columns), clusters)
+        sample, prototypes = data, as_prototypes(init, len(data.columns), clusters)
     iterations = 0
     while True:
         step, more = descent.run(partial(_step, data, parameters, no_gamma), prototypes)
@@ -138,27 +141,31 @@ def _fcm(data: Points, clusters: int, m: float, seed: int, init: ArrayLike | Non
             break
         prototypes = step.prototypes[is_used]
     objective = step.objective * data.unit
-    return Fit(data.columns.T, step.prototypes, labels, iterations, objective, step.spread, 1.0, m=float(m))
+    fit = Fit(data.columns.T, step.prototypes, labels, iterations, objective, step.spread, 1.0, m=float(m))
+    return fit, sample
 
 
 def _possibilistic(
-    data: Points, start: Fit, parameters: _Parameters, K: float | None, descent: Descent
+    data: Points, start: Fit, sample: Points, parameters: _Parameters, K: float | None, descent: Descent
 ) -> Fit:
     """Continue from FCM, at the given K or under the collapse guard."""
     assert start.gamma is not None
     fit = replace(start, b=parameters.b, eta=parameters.eta, gamma=start.gamma * (K or 1))
     least_gaps = squared_distances(start.prototypes, start.prototypes) / 4 if K is None else 0
-    # The last digits of a fit are its slowest, and are not needed to see that it has collapsed.
-    stages = [descent]
-    if K is None and descent.extrapolates and descent.tolerance < _GUARD_TOLERANCE:
-        stages.insert(0, replace(descent, tolerance=_GUARD_TOLERANCE))
+    # The last digits of a fit are its slowest, and a plain collapse shows on the sample already.
+    stages = [(data, descent, least_gaps)]
+    if descent.extrapolates and descent.tolerance < _GUARD_TOLERANCE:
+        rough = replace(descent, tolerance=_GUARD_TOLERANCE)
+        stages.insert(0, (data, rough, least_gaps))
+        if len(data) > 16 * len(sample):
+            stages.insert(0, (sample, rough, least_gaps / 4))
     for factor in _GUARD_FACTORS if K is None else (K,):
         report("Fitting typicalities")
         prototypes = start.prototypes
-        for stage in stages:
-            step, more = stage.run(partial(_step, data, parameters, factor * start.gamma), prototypes)
+        for points, stage, gaps in stages:
+            step, more = stage.run(partial(_step, points, parameters, factor * start.gamma), prototypes)
             prototypes, fit = step.prototypes, replace(fit, iterations=fit.iterations + more)
-            if (squared_distances(prototypes, prototypes) < least_gaps).any():
+            if (squared_distances(prototypes, prototypes) < gaps).any():
                 break
         else:
             labels, _, sums = assign(data.columns, prototypes, data.weights)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxsift.errors import InputError
-from voxsift.parallel import parallel, spans
+from voxsift.parallel import frozen, parallel, spans
 from voxsift.scan import Array
 
 Outcome = TypeVar("Outcome")
@@ -69,7 +69,7 @@ class Points:
 
     def subset(self, index: Array, factor: Array | float = 1.0) -> "Points":
         """Some of the points, with their weights times `factor`."""
-        return Points(_read_only(self.columns.take(index, axis=1)), self.weights[index] * factor, self.unit)
+        return Points(frozen(self.columns.take(index, axis=1)), self.weights[index] * factor, self.unit)
 
 
 def draw(importance: Array, size: int, rng: np.random.Generator) -> Array:
@@ -123,18 +123,11 @@ def _magnitude(array: Array, name: str) -> float:
     return magnitude
 
 
-def _read_only(array: Array) -> Array:
-    """Numba compiles apart for writable and read-only arrays, so kernels only ever see the latter."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
 def as_columns(points: ArrayLike) -> Array:
     """The points as a contiguous (d, n) float array. Floats in Fortran order are not copied."""
     matrix = _matrix(points, "points")
     kind = np.float32 if np.can_cast(matrix.dtype, np.float32) else np.float64
-    return _read_only(np.ascontiguousarray(matrix.T, kind))
+    return frozen(np.ascontiguousarray(matrix.T, kind))
 
 
 def columns_and_prototypes(points: ArrayLike, prototypes: ArrayLike) -> tuple[Array, Array]:

@@ -98,7 +98,9 @@ class NodeTables:
 
     @cached_property
     def strength(self) -> Array:
-        return np.ceil(self._heights / (self._heights.max() or 1) * 255).astype(np.uint8)
+        scaled = self._heights / (self._heights.max() or 1)
+        scaled *= 255
+        return np.ceil(scaled, out=scaled).astype(np.uint8)
 
     @cached_property
     def cards(self) -> Array:

@@ -107,8 +107,11 @@ def fit_partition(
     """Cluster `points` into at most `len(numbers)` clusters, which take those numbers in order of size."""
     if not len(points):
         return Partition((), (), ())
-    count = {"max_clusters" if method == "mean_shift" else "clusters": len(numbers)}
-    fit = getattr(clustering, method)(points, weights=weights, **count, **settings.keywords(method))
+    keywords = settings.keywords(method)
+    keywords["max_clusters" if method == "mean_shift" else "clusters"] = len(numbers)
+    if method in ("fcm", "pfcm"):
+        keywords["tolerance"] = 1e-4  # further digits double the time, and move hardly a component
+    fit = getattr(clustering, method)(points, weights=weights, **keywords)
     labels, distances = clustering.nearest(points, fit.prototypes)
     used = np.flatnonzero(mass := np.bincount(labels, weights, len(fit.prototypes)))
 

@@ -35,6 +35,7 @@ def save_mesh(mesh: Any, path: str | os.PathLike[str], *, force: bool = False) -
         writer.AddComment(_SPACE)
     else:
         writer = vtkXMLPolyDataWriter()
+        writer.SetCompressionLevel(1)
         turned.field_data["SPACE"] = ["LPS"]
     with atomic(path, force) as draft:
         writer.SetInputData(turned)

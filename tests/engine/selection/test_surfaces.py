@@ -36,3 +36,11 @@ def test_an_empty_mask_has_an_empty_mesh():
 def test_shrinking_takes_each_blocks_maximum():
     image = np.random.default_rng(0).integers(0, 99, (7, 8, 9))
     assert np.array_equal(vs.shrink(image, (2, 1, 4)), block_reduce(image, (2, 1, 4), np.max))
+
+
+def test_a_surface_that_would_not_fit_in_memory_is_refused(monkeypatch):
+    checkerboard = sum(np.indices((40, 40, 40))) % 2
+    assert vs.triangle_count(checkerboard) == 12 * checkerboard.sum()
+    monkeypatch.setattr("voxsift.limits.free_memory", lambda: 10**7)
+    with pytest.raises(vs.InputError, match="Building the surface needs about"):
+        vs.surface(checkerboard, np.eye(4))
