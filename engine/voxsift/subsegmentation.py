@@ -201,7 +201,8 @@ class Subsegmentation(Analysis):
         if not members.any():
             return "Empty at this α"
         share = self.levels.counts.sum(where=members) / self.levels.counts.sum()
-        digits = max(0, 1 - math.floor(math.log10(100 * share)))
+        # Two significant digits, and enough decimals to tell nearly all from all.
+        digits = max(0, -math.floor(math.log10(100 * min(share / 10, 1 - share or 1))))
         ends = dict.fromkeys(f"{value:.5g}" for value in self._values[members][[0, -1]])
         whole = "image" if self.levels.roi is None else "region"
         return f"{100 * share:.{digits}f}% of the {whole}, grey {' to '.join(ends)}"

@@ -171,5 +171,6 @@ def _sentence(error: Exception) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "The server ran out of memory. Crop the scan to a region of interest."
-    _log.error("A job failed", exc_info=error)
+    if threading.main_thread().is_alive():  # a program's exit fails its running jobs
+        _log.error("A job failed", exc_info=error)
     return f"That failed unexpectedly ({type(error).__name__}). The server's log has the details."

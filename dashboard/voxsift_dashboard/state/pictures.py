@@ -48,8 +48,13 @@ def _palette(work: Work) -> Array:
 def slice_picture(work: Work, display: str, window: Window, pick: Pick | None, cut: Cut) -> Array:
     cut = _remembering(cut)
     result, data = work.result, cut(work.scan.data)
-    if display == "overlay":
-        picture = _groups(work, cut) if work.is_grey else _overlay(work, windowed(data, window), cut)
+    if display == "overlay" and not work.is_grey:
+        picture = _overlay(work, windowed(data, window), cut)
+    elif display == "overlay" and work.analysis.settings.remove_background:
+        # The groups alone would not show where a speck lies. The scan is dimmed, so that specks stand out.
+        picture = _overlay(work, windowed(data, window) // 2, cut)
+    elif display == "overlay":
+        picture = _groups(work, cut)
     elif display == "filtered" and result.settings.rule not in _KEEP_GREY_VALUES and not work.is_grey:
         picture = result.view("strength", cut)  # these rules lower the grey values out of the scan's window
     elif display == "filtered":

@@ -185,7 +185,7 @@ class Work:
 def sample_work(source: Source, scan: vs.Scan) -> Work:
     """A sample with the settings that suit it, and something already selected."""
     if source.sample == "mammogram":
-        return Work.begin(source, scan, vs.GreySettings(remove_background=True, alpha=0.02))
+        return Work.begin(source, scan, vs.GreySettings(remove_background=True))
     if source.sample == "page":
         settings = vs.ComponentSettings(dark=True, clusters=4, attributes=["volume"], speck_size=20)
         work = Work.begin(source, scan, settings)

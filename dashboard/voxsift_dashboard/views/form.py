@@ -103,4 +103,5 @@ def _widget(declared: Any) -> Any:
         return pmui.TextInput(**style)  # a number input cannot be empty
     # The engine checks the bounds, and its sentence says what is allowed.
     kind = pmui.IntInput if isinstance(declared, param.Integer) else pmui.FloatInput
-    return kind(value=declared.default, step=declared.step or 1, **style)
+    steppers = {"& .MuiIconButton-root": {"color": "text.secondary"}}
+    return kind(value=declared.default, step=declared.step or 1, sx=steppers, **style)

@@ -22,7 +22,7 @@ _TABLE_STYLE = """
     border-color: #80889444 !important; }
 .tabulator-row .tabulator-cell, .tabulator .tabulator-header .tabulator-col .tabulator-col-content
   { padding: 4px 6px !important; }
-.tabulator-row .tabulator-cell { height: 26px !important; }
+.tabulator-row .tabulator-cell { height: 26px !important; min-height: 0 !important; }
 .tabulator-row { min-height: 0 !important; cursor: pointer; }
 .tabulator-row:hover { background: #8088941c !important; }
 .tabulator-row.tabulator-selected { background: #3d94e655 !important; }
@@ -139,7 +139,7 @@ class Objects(View):
         }
         digits = {
             name: NumberFormatter(
-                format="0,0.[00]" if shown[name].abs().max() >= 0.1 else "0.00e+0", text_align="right"
+                format="0,0.00" if shown[name].abs().max() >= 0.1 else "0.00e+0", text_align="right"
             )
             for name in shown.select_dtypes(float)
         }

@@ -60,11 +60,14 @@ class Slices(View):
             canvas.refresh()
 
     def _arrange(self) -> None:
-        cells = self._cells[:2] if self.state.work and self.state.work.scan.ndim == 2 else self._cells
+        scan = self.state.work and self.state.work.scan
+        extents = np.multiply(scan.shape, scan.spacing) if scan else ()
+        cells = self._cells[:2] if len(extents) == 2 else self._cells
         shown = [cell for cell in cells if cell.enlarged][:1] or cells
         for cell in self._cells:
             cell.visible = cell in shown
-        columns = len(shown) if len(shown) < 4 else 2
+        is_wide = len(extents) == 2 and extents[1] > 1.3 * extents[0]  # two of it are larger when stacked
+        columns = 1 if is_wide else len(shown) if len(shown) < 4 else 2
         self.layout.styles = self.layout.styles | {
             "display": "grid",
             "gap": "6px",

@@ -22,6 +22,7 @@ _FOLD = {
     "boxShadow": "none",
     "& .MuiAccordionSummary-root": {"padding": 0, "minHeight": "36px"},
     "& .MuiAccordionSummary-content": {"margin": 0},
+    "& .MuiAccordion-root.Mui-disabled, &.MuiAccordion-root.Mui-disabled": {"display": "none"},
     "& .MuiAccordionDetails-root": {"padding": 0},
 }
 
@@ -71,7 +72,7 @@ class Settings(View):
             "Window and level": column(self._window, automatic),
             "Region, spacing, next pass": self._scan_tools(),
         }
-        folds = pmui.Accordion(
+        self._folds = pmui.Accordion(
             # With a plain string as a title, Panel imports all of VTK, which takes a second.
             *((Text(value=title, kind="fold"), body) for title, body in folded.items()),
             margin=(8, 0),
@@ -86,7 +87,7 @@ class Settings(View):
             self._picked.layout,
             heading("View"),
             *self._view.widgets.values(),
-            folds,
+            self._folds,
             sizing_mode="stretch_height",
             width=248,
             styles={
@@ -154,6 +155,7 @@ class Settings(View):
         for box, widgets in zip((self._main, self._more), self._boxes[type(settings)], strict=True):
             fill(box, *widgets)
         self._rule.show(work.result.settings)
+        self._folds.disabled = [1] if work.is_grey else []  # grey levels have no filtering rule
         self._spacing.value = (
             " ".join(f"{step:.6g}" for step in scan.spacing[::-1]) if scan.calibrated else ""
         )

@@ -116,6 +116,7 @@ def fill(box: Any, *children: Any) -> None:
 def dialog(title: str, *children: Any, width: str = "sm") -> Any:
     style = {
         "& .MuiDialog-paper": {"backgroundImage": "none", "border": "1px solid #80889444"},
+        "& .MuiDialogTitle-root": {"paddingLeft": "16px"},
         "& [aria-label=close]": {"color": "text.secondary"},
     }
     return pmui.Dialog(
