@@ -41,7 +41,7 @@ class Explorer(pn.viewable.Viewer):
     def __init__(self, scan: Input | None = None) -> None:
         super().__init__()
         extension()
-        document = pn.state.curdoc
+        document: Any = pn.state.curdoc
         self._is_served = bool(document and document.session_context)
         self.state = state = _session_state(document) if self._is_served else _local_state()
         if self._is_served:

@@ -61,7 +61,7 @@ class Slices(View):
 
     def _arrange(self) -> None:
         scan = self.state.work and self.state.work.scan
-        extents = np.multiply(scan.shape, scan.spacing) if scan else ()
+        extents = np.multiply(scan.shape, scan.spacing) if scan else np.empty(0)
         cells = self._cells[:2] if len(extents) == 2 else self._cells
         shown = [cell for cell in cells if cell.enlarged][:1] or cells
         for cell in self._cells:

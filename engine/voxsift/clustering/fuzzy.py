@@ -151,7 +151,7 @@ def _possibilistic(
     """Continue from FCM, at the given K or under the collapse guard."""
     assert start.gamma is not None
     fit = replace(start, b=parameters.b, eta=parameters.eta, gamma=start.gamma * (K or 1))
-    least_gaps = squared_distances(start.prototypes, start.prototypes) / 4 if K is None else 0
+    least_gaps = squared_distances(start.prototypes, start.prototypes) * (1 / 4 if K is None else 0)
     # The last digits of a fit are its slowest, and a plain collapse shows on the sample already.
     stages = [(data, descent, least_gaps)]
     if descent.extrapolates and descent.tolerance < _GUARD_TOLERANCE:
