@@ -28,15 +28,19 @@ def install(extras: str) -> None:
     stamp.write_bytes(wanted)
 
 
-def install_chromium() -> None:
-    """Debian's own for root on Debian, and otherwise the one that Playwright fetches."""
-    if shutil.which("chromium") or shutil.which("chromium-browser"):
-        return
+def install_for_tests() -> None:
+    """Chromium is the one on the path, Debian's for root on Debian, or else Playwright's own."""
     release = Path("/etc/os-release")
-    if release.exists() and "ID=debian" in release.read_text().split() and os.geteuid() == 0:
-        subprocess.run(["apt-get", "update", "-qq"], check=True)
-        subprocess.run(["apt-get", "install", "-qqy", "--no-install-recommends", "chromium"], check=True)
+    if shutil.which("chromium") or shutil.which("chromium-browser"):
+        install("[test]")
+    elif release.exists() and "ID=debian" in release.read_text().split() and os.geteuid() == 0:
+        command = "apt-get update -qq && apt-get install -qqy --no-install-recommends chromium"
+        with subprocess.Popen(command, shell=True) as apt:
+            install("[test]")
+        if apt.returncode:
+            sys.exit("Chromium could not be installed.")
     else:
+        install("[test]")
         subprocess.run([PROGRAMS / "playwright", "install", "--with-deps", "chromium"], check=True)
 
 
@@ -49,8 +53,7 @@ def main() -> int | str | None:
             os.execv(program, [program, *options])  # so that signals reach the server
         return subprocess.call([program, *options])
     if command == "test":
-        install("[test]")
-        install_chromium()
+        install_for_tests()
         if data := os.environ.get("VOXSIFT_TEST_DATA"):
             os.environ["VOXSIFT_TEST_DATA"] = str(Path(data).resolve())
         return subprocess.call([PROGRAMS / "pytest", "-n", "2", "--dist", "worksteal", *options], cwd=ROOT)
