@@ -18,6 +18,7 @@ from PIL import Image
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
+ICONS_ARE_LOADED = "[...document.fonts].some(font => /Icons/.test(font.family) && font.status === 'loaded')"
 
 
 def is_outside(url):

@@ -1,8 +1,6 @@
 import itertools
-import sys
 from contextlib import ExitStack
 
-import nbformat
 import numpy as np
 import panel as pn
 import pytest
@@ -10,7 +8,7 @@ import pyvista as pv
 from PIL import Image
 from playwright.sync_api import expect
 
-from browser_rig import HOST, jupyter_lab, open_notebook, panel_serve, pixels, run_cell, serve, until
+from browser_rig import HOST, pixels, until
 from voxsift import Scan
 from voxsift_dashboard.components.packing import pack_surfaces, pack_volume
 from voxsift_dashboard.components.planes import planes
@@ -341,94 +339,3 @@ def test_without_webgl_the_scene_says_why_and_slices_work(show, page, ball):
     view.click()
     drag(view, {"x": 100, "y": 100}, {"x": 200, "y": 200})
     until(page, lambda: len(red(axial)))
-
-
-EVERYTHING = """
-import holoviews as hv, numpy as np, pandas as pd, panel as pn, panel_material_ui as pmui, pyvista as pv
-from voxsift import Scan
-from voxsift_dashboard.components.planes import planes
-from voxsift_dashboard.components.scene import SceneCanvas
-from voxsift_dashboard.components.slices import SliceCanvas
-from voxsift_dashboard.resources import extension
-
-def build():
-    extension()
-    scan = Scan(np.zeros((9, 9, 9), np.uint8))
-    canvas = SliceCanvas(planes(scan)[0], lambda tile: tile.cut(scan.data)[..., None] * np.uint8([1, 0, 0]))
-    scene, later, upload = SceneCanvas(scan), pmui.Row(), pmui.FileInput()
-
-    def fill(_):
-        scan.data[:] = 255
-        canvas.refresh()
-        scene.show_surfaces([(pv.Sphere(radius=3, center=scan.position((4, 4, 4))), "#ff0000")])
-
-    def say(text):
-        later.append(pn.Column(pn.pane.HTML(text), pmui.Chip(label="new", icon="star")))
-
-    canvas.on_click(lambda voxel: say(f"voxel {voxel}"))
-    scene.on_click(lambda point: say(f"hit {np.linalg.norm(point - scan.position((4, 4, 4))):.1f} from it"))
-    upload.param.watch(lambda event: say(f"got {list(event.new)}"), "value")
-    button = pmui.Button(label="Fill", icon="save", on_click=fill)
-    table = pn.widgets.Tabulator(pd.DataFrame({"volume": [4711]}))
-    plot = pn.pane.HoloViews(hv.Curve([1, 3, 2]).opts(height=120))
-    return pmui.Column(
-        pmui.Row(button, pmui.Select(options=["a", "b"]), pmui.FloatSlider(label="α", width=100), upload),
-        pmui.Row(canvas, scene, height=200, width=700),
-        pmui.Row(pmui.Tabs(("Table", table)), plot),
-        later,
-    )
-"""
-
-
-def use_everything(page):
-    plane, scene = page.locator(".vs-slice"), page.locator(".vs-scene")
-    expect(plane).to_have_attribute("data-index", "4")
-    expect(page.locator(".tabulator-cell", has_text="4,711")).to_be_visible()
-    expect(page.locator(".bk-Figure")).to_be_visible()
-    page.get_by_role("button", name="Fill").click()
-    until(page, lambda: len(red(plane)) and len(red(scene)))
-    plane.click()
-    expect(page.get_by_text("voxel (4, 4, 4)")).to_be_attached()
-    scene.click()
-    expect(page.get_by_text("hit 2.5 from it")).to_be_attached()
-    file = {"name": "a.bin", "mimeType": "application/octet-stream", "buffer": b"\0\xff\x07"}
-    page.locator(".MuiButton-root input[type=file]").set_input_files(file)
-    expect(page.get_by_text("got [0, 255, 7]")).to_be_attached()
-    icon = page.get_by_role("button", name="Fill").locator(".material-icons")
-    assert "Material Icons" in icon.evaluate("icon => getComputedStyle(icon).fontFamily")
-    page.wait_for_function(
-        "[...document.fonts].some(font => font.family.includes('Material Icons') && font.status === 'loaded')"
-    )
-
-
-@pytest.mark.parametrize("launcher", ["panel serve", "pn.serve"])
-def test_a_served_page_needs_no_internet(page, tmp_path, launcher):
-    app = tmp_path / "app.py"
-    if launcher == "panel serve":
-        app.write_text(EVERYTHING + "build().servable()", "utf-8")
-        server = panel_serve(app)
-    else:
-        options = f"address='{HOST}', port=port, websocket_origin=f'{HOST}:{{port}}', show=False"
-        app.write_text(
-            f"{EVERYTHING}import sys\nport = int(sys.argv[1])\npn.serve(build, {options})", "utf-8"
-        )
-        server = serve(sys.executable, app, "{port}")
-    with server as address:
-        page.goto(address)
-        use_everything(page)
-        page.close()
-
-
-def test_jupyterlab_needs_no_internet(page, tmp_path):
-    cells = [nbformat.v4.new_code_cell(code) for code in (EVERYTHING, "build()", "extension()")]
-    kernel = {"name": "python3", "display_name": "Python 3"}
-    nbformat.write(
-        nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), tmp_path / "a.ipynb"
-    )
-    with jupyter_lab(tmp_path) as address:
-        open_notebook(page, address, "a.ipynb")
-        run_cell(page, 0)
-        run_cell(page, 1)
-        use_everything(page)
-        expect(run_cell(page, 2).locator(".jp-OutputArea-child")).to_have_count(0)
-        page.close()

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from browser_rig import jupyter_lab, open_notebook, pixels, run_cell, until
+import voxsift as vs
+from browser_rig import ICONS_ARE_LOADED, jupyter_lab, open_notebook, pixels, run_cell, until
 from voxsift.previews import PALETTE, rgb
 
 LESSON = Path(__file__).parents[2] / "notebooks" / "2-max-tree.ipynb"
@@ -20,6 +21,7 @@ CELLS = {
     "select": "explorer.select([4])",
     "criteria": "print(*vs.conjuncts(explorer.recipe.steps[-1].criterion), sep='\\n')",
     "unbrush": "explorer.select([3])",
+    "extension": "from voxsift_dashboard.resources import extension\n\nextension()",
     **{
         view: f"explorer.{view}"
         for view in ("gallery", "slices", "scene", "attributes", "typicality", "objects", "settings")
@@ -105,7 +107,16 @@ def test_the_explorer_and_its_views_share_one_state_with_the_code(page, lab, tmp
     expect(run("objects").locator(".tabulator-row")).to_have_count(12)
     run("settings").get_by_role("switch", name="Ghost of the scan").check()
     expect(screen.get_by_role("switch", name="Ghost of the scan")).to_be_checked()
+    expect(run("extension").locator(".jp-OutputArea-child")).to_have_count(0)
     page.screenshot(path=tmp_path / "settings.png")
+
+    screen.locator(".vs-slice").first.click()
+    expect(screen.locator("button", has_text="Find similar")).to_be_visible()
+    page.wait_for_function(ICONS_ARE_LOADED)
+    screen.locator("button", has_text="Open").first.click()
+    vs.save(np.eye(30, 40, dtype=np.uint8), tmp_path / "mine.png")
+    page.locator(".vs-upload input").set_input_files(tmp_path / "mine.png")
+    expect(screen.locator(".vs-title .vs-text")).to_contain_text("mine.png  ·  40×30")
     page.close()
 
 

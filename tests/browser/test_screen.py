@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 import voxsift as vs
-from browser_rig import panel_serve, pixels, until
+from browser_rig import ICONS_ARE_LOADED, panel_serve, pixels, until
 from dashboard_page import App, coloured, dashboard
 from voxsift.previews import PALETTE
 
@@ -37,6 +37,7 @@ def test_a_tick_shows_the_vessels_of_a_real_scan(page, data):
 def test_brushes_settings_undo_and_failures_under_panel_serve(page, folder, tmp_path):
     with panel_serve(APP, "--args", folder / "a.nrrd") as address:
         app = App(page, address + "/app").ready()
+        page.wait_for_function(ICONS_ARE_LOADED)
         plain = pixels(app.slices.first)
         until(page, lambda: coloured(page.locator(".vs-histogram"), PALETTE[1]).any())
         app.drag(page.locator(".vs-histogram"), (0.45, 0.4), (0.6, 0.4), (0.8, 0.4))

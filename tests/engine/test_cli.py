@@ -265,7 +265,10 @@ def test_nothing_is_replaced_without_force_and_nothing_stale_is_left(run):
 
 
 @pytest.mark.parametrize("presses", [1, 2])
-def test_ctrl_c_ends_quietly_and_leaves_nothing(run, monkeypatch, presses):
+def test_ctrl_c_ends_quietly_and_leaves_nothing(run, monkeypatch, request, presses):
+    # A shell starts its background jobs with Ctrl-C ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     progress = Terminal.progress
 
     def press(terminal, stage, fraction):

@@ -122,9 +122,10 @@ def styled(axis: Any) -> Any:
         minor_tick_line_alpha=0,
         major_label_policy=NoOverlap(min_distance=3),
         axis_label_standoff=2,
-        major_label_standoff=4,
+        major_label_standoff=2,
         major_label_text_font_size="11px",
         major_tick_in=0,
+        major_tick_out=3,
         **dict.fromkeys(inked, INK),
     )
     return axis
