@@ -7,7 +7,7 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
 import panel as pn
-from bokeh.models import CustomJSTickFormatter, NoOverlap, SaveTool
+from bokeh.models import CustomJSTickFormatter, FixedTicker, LogAxis, NoOverlap, SaveTool
 from bokeh.models.annotations.geometry import Span
 
 from voxsift.scan import Array
@@ -109,6 +109,11 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
         renderer.selection_glyph = renderer.nonselection_glyph = None
     for axis in figure.axis:
         styled(axis)
+    for axis, (low, high) in (figure.xaxis[0], x_range), (figure.yaxis[0], y_range):
+        # Over two decades or fewer, Bokeh would space a logarithmic axis's ticks evenly.
+        if isinstance(axis, LogAxis) and 10 < high / low < 300:
+            decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
+            axis.ticker = FixedTicker(ticks=np.outer(decades, [1, 2, 5]).ravel().tolist())
     figure.xaxis[0].formatter.update(code=_FOLLOW_SIZE + _TICKS, args={"figure": str(figure.id)})
     return figure
 
