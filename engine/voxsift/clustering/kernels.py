@@ -13,6 +13,7 @@ import numpy as np
 from voxsift.clustering.lanes import (
     WIDTH,
     add_product,
+    all_less,
     fetch,
     filled,
     if_less,
@@ -27,7 +28,7 @@ from voxsift.scan import Array
 MASS, COST = -2, -1
 """A cluster's sums are d weighted offsets from its prototype, its weight, and its part of the objective."""
 
-_TINY = 1e-305  # keeps the reciprocal of a distance finite
+_TINY = 1e-300  # keeps the reciprocals of distances, and their sum, finite
 
 
 @kernel
@@ -37,10 +38,16 @@ def _fill(tile: Array, columns: Array, first: int, count: int) -> None:
 
 
 @kernel
+def _towards(tile: Array, prototypes: Array, cluster: int, axis: int) -> Any:
+    """From the rows to a prototype. In this order, x86 loads and subtracts in one instruction."""
+    return prototypes[cluster, axis] - load(tile, axis)
+
+
+@kernel
 def _distance(tile: Array, prototypes: Array, cluster: int) -> Any:
     total = filled(0.0)
     for axis in range(prototypes.shape[1]):
-        offset = load(tile, axis) - prototypes[cluster, axis]
+        offset = _towards(tile, prototypes, cluster, axis)
         total = multiply_add(offset, offset, total)
     return total
 
@@ -115,7 +122,7 @@ def _add_pull(sums: Array, tile: Array, prototypes: Array, cluster: int, pull: A
     """Add rows' offsets and weight to a cluster's totals: eq. 7 of paper B."""
     axes = prototypes.shape[1]
     for axis in range(axes):
-        add_product(sums, cluster * (axes + 2) + axis, pull, load(tile, axis) - prototypes[cluster, axis])
+        add_product(sums, cluster * (axes + 2) + axis, pull * -1.0, _towards(tile, prototypes, cluster, axis))
     add_product(sums, cluster * (axes + 2) + axes, pull, 1.0)
 
 
@@ -123,15 +130,21 @@ def _add_pull(sums: Array, tile: Array, prototypes: Array, cluster: int, pull: A
 def _shares(tile: Array, prototypes: Array, m: float, distances: Array, shares: Array) -> Any:
     """Write a tile's distances and shares. A membership is a share times the factor that is returned.
 
-    This is eq. 5 of paper B with each distance divided into the least, so that no power exceeds 1.
+    This is eq. 5 of paper B. Before a power, each distance is divided into the least, so none exceeds 1.
     """
-    least, total = filled(np.inf), filled(0.0)
+    total = filled(0.0)
     for cluster in range(len(prototypes)):
         distance = _distance(tile, prototypes, cluster)
         store(distances, cluster, distance)
-        store(shares, cluster, 1.0 / (distance + _TINY))  # here, the division overlaps the next distance
+        share = 1.0 / (distance + _TINY)  # here, the division overlaps the next distance
+        store(shares, cluster, share)
+        total = total + share
+    if m == 2 and all_less(total, 0.5 / _TINY):  # a row on a prototype needs the exact 0 and 1 below
+        return 1.0 / total
+    exponent, least, total = 1 / (m - 1), filled(np.inf), filled(0.0)
+    for cluster in range(len(prototypes)):
+        distance = load(distances, cluster)
         least = if_less(distance, least, distance, least)
-    exponent = 1 / (m - 1)
     for cluster in range(len(prototypes)):
         ratio = least * load(shares, cluster)
         share = raised(if_less(least, load(distances, cluster), ratio, 1.0), exponent)
@@ -175,18 +188,18 @@ def fuzzy_sums(
         upcoming = _typicality(distances, 0, b / gamma[0], exponent) if b > 0 else filled(0.0)
         for cluster in range(clusters):
             distance = load(distances, cluster)
-            pull = a * raised(load(shares, cluster) * factor, m)
-            cost = pull * distance
+            pull = a * weight * raised(load(shares, cluster) * factor, m)
+            cost_row = cluster * (axes + 2) + axes + 1
+            add_product(sums, cost_row, pull, distance)
             if b > 0:
                 # One cluster ahead, so that the slow division overlaps this cluster's sums.
                 typicality, ahead = upcoming, min(cluster + 1, clusters - 1)
                 upcoming = _typicality(distances, ahead, b / gamma[ahead], exponent)
                 # At the typicality of eq. 6, its two terms in eq. 4 add up to b · t^(η − 1) · d².
                 part = b * raised(typicality, eta - 1)
-                pull = multiply_add(part, typicality, pull)
-                cost = cost + if_less(0.0, typicality, part * distance, gamma[cluster])
-            _add_pull(sums, tile, prototypes, cluster, weight * pull)
-            add_product(sums, cluster * (axes + 2) + axes + 1, weight, cost)
+                pull = multiply_add(weight * part, typicality, pull)
+                add_product(sums, cost_row, weight, if_less(0.0, typicality, part * distance, gamma[cluster]))
+            _add_pull(sums, tile, prototypes, cluster, pull)
 
 
 @kernel

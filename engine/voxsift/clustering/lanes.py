@@ -178,6 +178,17 @@ def if_less(_: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
     return _lanewise(emit, x, y, then, otherwise)
 
 
+@intrinsic
+def all_less(_: Any, x: Any, y: Any) -> Any:
+    """Whether x < y in every lane."""
+
+    def emit(builder: Any, x: Any, y: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", x, y), ir.IntType(WIDTH))
+        return builder.icmp_signed("==", bits, bits.type(-1))
+
+    return types.boolean(x, y), _lanewise(emit, x, y)[1]
+
+
 def _define(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
     def typer(_: Any) -> Any:
         return lambda x, y: _LANES if _LANES in (x, y) else None
