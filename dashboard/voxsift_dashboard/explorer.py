@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import panel as pn
+from bokeh.document import without_document_lock
+from bokeh.server.tornado import DEFAULT_SESSION_TOKEN_EXPIRATION
 from numpy.typing import ArrayLike
 from panel.io.state import set_curdoc
 
@@ -46,6 +49,7 @@ class Explorer(pn.viewable.Viewer):
         self.state = state = _session_state(document) if self._is_served else _local_state()
         if self._is_served:
             pn.config.theme = "dark"  # type: ignore[misc]
+            _keep_until_joined(document)
             pn.state.on_session_destroyed(lambda _: state.close())
             # A timer of Panel's can outlive the session, and must not reach the views through its document.
             pn.state.on_session_destroyed(lambda _: document.models.flush_synced())
@@ -111,6 +115,24 @@ class Explorer(pn.viewable.Viewer):
         else:
             source = Source(scan=vs.as_scan(scan))
         self.state.open(source)
+
+
+def _keep_until_joined(document: Any) -> None:
+    """Keep a session for a slow browser, for as long as the page's token is valid.
+
+    Bokeh drops it after 15 s. The session that replaces it would take its styles from the internet.
+    """
+
+    @without_document_lock
+    async def wait() -> None:
+        session = document.session_context.session
+        session.block_expiration()
+        deadline = time.monotonic() + DEFAULT_SESSION_TOKEN_EXPIRATION
+        while not session.connection_count and time.monotonic() < deadline:
+            await asyncio.sleep(0.5)
+        session.unblock_expiration()
+
+    document.add_next_tick_callback(wait)
 
 
 def _session_state(document: Any) -> State:
