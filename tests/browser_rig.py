@@ -126,10 +126,11 @@ def pixels(locator):
 
 def until(page, condition, seconds=60):
     """Let the page run until `condition()` is true, and give its value."""
-    deadline = time.monotonic() + seconds
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, "The condition never became true."
-        page.wait_for_timeout(50)
+        waited = time.monotonic() - start
+        assert waited < seconds, "The condition never became true."
+        page.wait_for_timeout(min(50 + 200 * waited, 1000))  # screenshots slow down what they wait for
     return value
 
 

@@ -75,6 +75,7 @@ class App:
             self.page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=3)
             if number == 0:
                 self.page.mouse.down()
+                self.page.wait_for_timeout(400)  # a hand hesitates
         self.page.mouse.up()
 
 

@@ -35,7 +35,9 @@ def test_a_tick_shows_the_vessels_of_a_real_scan(page, data):
 
 
 def test_brushes_settings_undo_and_failures_under_panel_serve(page, folder, tmp_path):
-    with panel_serve(APP, "--args", folder / "a.nrrd") as address:
+    # Any browser is slow to a server that gives it a tenth of a second to connect.
+    impatient = "--unused-session-lifetime", "100", "--check-unused-sessions", "100"
+    with panel_serve(APP, *impatient, "--args", folder / "a.nrrd") as address:
         app = App(page, address + "/app").ready()
         page.wait_for_function(ICONS_ARE_LOADED)
         plain = pixels(app.slices.first)
@@ -43,8 +45,10 @@ def test_brushes_settings_undo_and_failures_under_panel_serve(page, folder, tmp_
         app.drag(page.locator(".vs-histogram"), (0.45, 0.4), (0.6, 0.4), (0.8, 0.4))
         expect(app.chips).to_contain_text(["volume"])
         until(page, lambda: (abs(pixels(app.slices.first) - plain) > 40).sum() > 100)
+        unmarked = pixels(page.locator(".vs-density"))
         app.drag(page.locator(".vs-density"), (0.3, 0.1), (0.9, 0.1), (0.9, 0.7), (0.3, 0.7))
         expect(app.chips).to_contain_text(["volume", "lasso"])
+        until(page, lambda: (abs(pixels(page.locator(".vs-density")) - unmarked).max(-1) > 8).mean() > 0.2)
         recipe = vs.Recipe.load(saved := app.download("Recipe", "Save the recipe", tmp_path))
         brush, lasso = recipe.steps[-1].criterion.criteria
         assert 10 < brush.low < brush.high < 1e5

@@ -7,7 +7,7 @@ import numpy as np
 import panel_material_ui as pmui
 from bokeh.events import SelectionGeometry
 from bokeh.models import BoxSelectTool, LassoSelectTool
-from bokeh.models.annotations.geometry import BoxAnnotation, PolyAnnotation
+from bokeh.models.annotations.geometry import BoxAnnotation
 
 import voxsift as vs
 from voxsift_dashboard.components.panels import Text
@@ -156,7 +156,8 @@ class Attributes(View):
             line_color="#14181e",
             nonselection_alpha=1,
         )
-        figure.add_layout(lasso := PolyAnnotation(visible=False, **_SELECTED))
+        # A glyph's two coordinates reach the browser together. An annotation's can be drawn in between.
+        lasso = figure.patch([], [], **_SELECTED)
         dot = figure.scatter(
             [], [], marker="x", size=14, line_width=3, color=charts.PICKED, nonselection_alpha=1
         )
@@ -194,11 +195,8 @@ class Attributes(View):
         marks["brush"].visible = isinstance(brush, vs.Range)
         if work.is_grey:
             return
-        marks["lasso"].visible = isinstance(lasso, vs.Polygon) and (lasso.x, lasso.y) == (x, y)
-        if marks["lasso"].visible:
-            marks["lasso"].update(
-                xs=[corner[0] for corner in lasso.corners], ys=[corner[1] for corner in lasso.corners]
-            )
+        corners = lasso.corners if isinstance(lasso, vs.Polygon) and (lasso.x, lasso.y) == (x, y) else ()
+        marks["lasso"].data_source.data = {"x": [at[0] for at in corners], "y": [at[1] for at in corners]}
         xs, ys = ([float(work.analysis.attribute(name)[pick.node])] if pick else [] for name in (x, y))
         marks["line"].update(visible=bool(pick), location=xs[0] if pick else None)
         marks["dot"].data_source.data = {"x": xs, "y": ys}

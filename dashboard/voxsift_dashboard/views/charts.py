@@ -18,12 +18,14 @@ INK = "#808a98"
 """Legible on both themes."""
 ACCENT, PICKED = "#3d94e6", "#ff466e"
 _drawing = threading.Lock()  # HoloViews keeps the options of all plots in one global store
-# Under Panel 1.12 a figure misses being resized to its place, and stays collapsed. It has no event for
-# being drawn, but its ticks are formatted then.
-_FOLLOW_SIZE = """
+# A figure has no event for being drawn, but its ticks are formatted then.
+_WHEN_DRAWN = """
 if (index === 0) requestAnimationFrame(() => {
   const view = Bokeh.index.find_one_by_id(figure)
   if (!view || view.size_watcher) return
+  // Bokeh takes a button held still for 0.3 s as a press, and ignores the drag that follows.
+  view.canvas_view.ui_event_bus.ui_gestures._start_timeout = () => {}
+  // Under Panel 1.12 a figure misses being resized to its place, and stays collapsed.
   view.size_watcher = new ResizeObserver(() => requestAnimationFrame(() => {
     if (view.el.isConnected) view.compute_layout()
   }))
@@ -113,8 +115,8 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
         # Over two decades or fewer, Bokeh would space a logarithmic axis's ticks evenly.
         if isinstance(axis, LogAxis) and 10 < high / low < 300:
             decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
-            axis.ticker = FixedTicker(ticks=np.outer(decades, [1, 2, 5]).ravel().tolist())
-    figure.xaxis[0].formatter.update(code=_FOLLOW_SIZE + _TICKS, args={"figure": str(figure.id)})
+            axis.update(ticker=FixedTicker(ticks=np.outer(decades, [1, 2, 5]).ravel().tolist()))
+    figure.xaxis[0].formatter.update(code=_WHEN_DRAWN + _TICKS, args={"figure": str(figure.id)})
     return figure
 
 
