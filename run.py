@@ -34,10 +34,10 @@ def install(extras: str) -> None:
 def install_for_tests() -> None:
     """Chromium is the one on the path, Debian's for root on Debian, or else Playwright's own."""
     release = Path("/etc/os-release")
-    if shutil.which("chromium") or shutil.which("chromium-browser"):
+    if any(map(shutil.which, ["chromium-headless-shell", "chromium", "chromium-browser"])):
         install("[test]")
     elif release.exists() and "ID=debian" in release.read_text().split() and os.geteuid() == 0:
-        command = "apt-get update -qq && apt-get install -qqy --no-install-recommends chromium"
+        command = "apt-get update -qq && apt-get install -qqy --no-install-recommends chromium-headless-shell"
         with subprocess.Popen(command, shell=True) as apt:
             install("[test]")
         if apt.returncode:

@@ -22,7 +22,8 @@ expect.set_options(timeout=TIMEOUT_MS)
 def browser():
     """The Chromium on the path, or else Playwright's own, with software WebGL."""
     with sync_playwright() as playwright:
-        installed = shutil.which("chromium") or shutil.which("chromium-browser")
+        names = "chromium-headless-shell", "chromium", "chromium-browser"
+        installed = next(filter(None, map(shutil.which, names)), None)
         chromium = playwright.chromium.launch(executable_path=installed, args=FLAGS)
         yield chromium
         chromium.close()

@@ -82,7 +82,7 @@ def join(new_page, server):
     return join
 
 
-def test_ten_browsers_get_their_own_results_from_one_tree(join, server, scan, tmp_path):
+def test_a_class_of_browsers_get_their_own_results_from_one_tree(join, server, scan, tmp_path):
     apps, parts = [join() for _ in range(USERS)], vs.decompose(vs.load(scan))
     for card, app in enumerate(apps):
         app.cards.nth(card).locator(".vs-tick").click()
