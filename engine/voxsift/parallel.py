@@ -31,7 +31,7 @@ _pool = ThreadPoolExecutor(max(64, os.cpu_count() or 1), "voxsift-kernel")
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, cache on disk, release the GIL, and divide as NumPy does."""
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return numba.njit(function, cache=True, **options)
+    return numba.njit(function, cache=True, forceinline=True, **options)
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from voxsift.clustering import kernels
-from voxsift.clustering.lanes import scratch
+from voxsift.clustering.lanes import FOLDED, WIDTH, scratch, totals
 from voxsift.clustering.points import columns_and_prototypes, number, over_rows, real_array, whole
 from voxsift.errors import InputError
 from voxsift.limits import require_memory
@@ -16,11 +16,15 @@ def assign(columns: Array, prototypes: Array, weights: Array | None = None) -> t
     axes, count = columns.shape
     labels, distances = np.empty(count, np.int32), np.empty(count)
     weights = np.empty(0) if weights is None else weights
+    clusters, groups = len(prototypes), -(-(axes + 2) // FOLDED)
 
     def task(start: int, stop: int) -> Array:
-        sums = np.zeros((len(prototypes), axes + 2))
-        kernels.assign(columns, weights, start, stop, prototypes, scratch(axes + 2), labels, distances, sums)
-        return sums
+        tile, rows, (origins, sums) = scratch(groups * FOLDED), totals(WIDTH), totals(2, clusters, groups)
+        origins.reshape(clusters, -1)[:, :axes] = prototypes
+        kernels.assign(
+            columns, weights, start, stop, prototypes, tile, labels, distances, rows, origins, sums
+        )
+        return sums.reshape(clusters, -1)[:, : axes + 2]
 
     return labels, distances, np.add.reduce(over_rows(task, count))
 

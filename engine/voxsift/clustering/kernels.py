@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from voxsift.clustering.lanes import (
+    FOLDED,
     WIDTH,
+    add_offset,
     add_product,
     all_less,
     fetch,
@@ -21,14 +23,13 @@ from voxsift.clustering.lanes import (
     multiply_add,
     raised,
     store,
+    transpose,
 )
 from voxsift.parallel import kernel
 from voxsift.scan import Array
 
 MASS, COST = -2, -1
 """A cluster's sums are d weighted offsets from its prototype, its weight, and its part of the objective."""
-
-_TINY = 1e-300  # keeps the reciprocals of distances, and their sum, finite
 
 
 @kernel
@@ -62,13 +63,16 @@ def assign(
     tile: Array,
     labels: Array,
     distances: Array,
+    rows: Array,
+    origins: Array,
     sums: Array,
 ) -> None:
     """Write each row's nearest prototype and its distance. With any weights, add up k-means' sums too.
 
-    `tile` is scratch of d + 2 rows.
+    A row adds its coordinates, a 1 and its distance, less `origins`: the prototypes padded with zeros.
+    These and `sums` are totals (c, groups). `tile` is scratch (groups × FOLDED) and `rows` totals (WIDTH).
     """
-    clusters, axes = prototypes.shape
+    (clusters, axes), groups = prototypes.shape, sums.shape[1]
     for first in range(start, stop, WIDTH):
         count = min(WIDTH, stop - first)
         _fill(tile, columns, first, count)
@@ -77,24 +81,17 @@ def assign(
             distance = _distance(tile, prototypes, cluster)
             winner = if_less(distance, least, cluster, winner)
             least = if_less(distance, least, distance, least)
-        store(tile, axes, least)
-        store(tile, axes + 1, winner)
+        store(tile, axes, winner)
+        store(tile, axes + 1, least)
         for lane in range(count):
             row = np.uint64(first + lane)
-            distances[row] = tile[axes, lane]
-            labels[row] = np.int32(tile[axes + 1, lane])
-        if len(weights) == 0:
-            continue
-        store(tile, axes + 1, fetch(weights, first, count))
-        winners = labels[first : first + count]
-        for axis in range(axes):
+            labels[row], distances[row] = np.int32(tile[axes, lane]), tile[axes + 1, lane]
+        store(tile, axes, filled(1.0))
+        for group in range(groups if len(weights) else 0):
+            transpose(tile, group * FOLDED, rows)
             for lane in range(count):
-                label = np.uint32(winners[lane])
-                sums[label, axis] += tile[axes + 1, lane] * (tile[axis, lane] - prototypes[label, axis])
-        for lane in range(count):
-            label = np.uint32(winners[lane])
-            sums[label, axes] += tile[axes + 1, lane]
-            sums[label, axes + 1] += tile[axes + 1, lane] * tile[axes, lane]
+                row = np.uint64(first + lane)
+                add_offset(sums, origins, labels[row] * groups + group, rows, lane, weights[row])
 
 
 @kernel
@@ -136,18 +133,18 @@ def _shares(tile: Array, prototypes: Array, m: float, distances: Array, shares: 
     for cluster in range(len(prototypes)):
         distance = _distance(tile, prototypes, cluster)
         store(distances, cluster, distance)
-        share = 1.0 / (distance + _TINY)  # here, the division overlaps the next distance
+        share = 1.0 / distance  # here, the division overlaps the next distance
         store(shares, cluster, share)
         total = total + share
-    if m == 2 and all_less(total, 0.5 / _TINY):  # a row on a prototype needs the exact 0 and 1 below
+    if m == 2 and all_less(total, 1e300):  # a row on a prototype needs the exact 0 and 1 below
         return 1.0 / total
     exponent, least, total = 1 / (m - 1), filled(np.inf), filled(0.0)
     for cluster in range(len(prototypes)):
         distance = load(distances, cluster)
         least = if_less(distance, least, distance, least)
     for cluster in range(len(prototypes)):
-        ratio = least * load(shares, cluster)
-        share = raised(if_less(least, load(distances, cluster), ratio, 1.0), exponent)
+        distance = load(distances, cluster)
+        share = raised(if_less(least, distance, least / distance, 1.0), exponent)
         store(shares, cluster, share)
         total = total + share
     return 1.0 / total

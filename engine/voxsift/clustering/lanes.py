@@ -9,7 +9,7 @@ Numba's cache does not notice edits to this file: delete the package's `__pycach
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,8 @@ from voxsift.scan import Array
 intrinsic: Any = extending.intrinsic  # its stub counts the typing context among a caller's arguments
 
 WIDTH = 32
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_FOLDED = ir.VectorType(ir.DoubleType(), 8)  # running totals are narrower, to fit the first-level cache
+FOLDED = 8  # running totals are narrower, to fit the first-level cache
+_VECTOR, _FOLDED = (ir.VectorType(ir.DoubleType(), count) for count in (WIDTH, FOLDED))
 
 
 class Lanes(types.Type):
@@ -35,13 +35,17 @@ _LANES = Lanes("Lanes")
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _widened(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _indices(numbers: Sequence[int]) -> Any:
+    return ir.VectorType(cgutils.int32_t, len(numbers))(list(numbers))
+
+
+def _widened(context: Any, builder: Any, value: Any, kind: Any, width: int = WIDTH) -> Any:
     """Lanes as they are, or a number in every lane."""
     if kind == _LANES:
         return value
     number = context.cast(builder, value, kind, types.float64)
     first = builder.insert_element(_VECTOR(None), number, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
+    return builder.shuffle_vector(first, first, _indices([0] * width))
 
 
 def _lanewise(emit: Callable[..., Any], *kinds: Any) -> Any:
@@ -81,7 +85,7 @@ def scratch(*shape: int, width: int = WIDTH) -> Array:
 
 def totals(*shape: int) -> Array:
     """Running totals for `add_product`. Sum over the last axis to read them."""
-    return scratch(*shape, width=_FOLDED.count)
+    return scratch(*shape, width=FOLDED)
 
 
 @intrinsic
@@ -91,13 +95,54 @@ def add_product(_: Any, array: Any, row: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         address = _row(context, builder, array, values[0], values[1], _FOLDED)
         factors = [_widened(context, builder, *pair) for pair in zip(values[2:], (x, y), strict=True)]
-        total, size = builder.load(address, align=8), _FOLDED.count
-        for first in range(0, WIDTH, size):
-            part = ir.VectorType(cgutils.int32_t, size)(list(range(first, first + size)))
+        total = builder.load(address, align=8)
+        for first in range(0, WIDTH, FOLDED):
+            part = _indices(range(first, first + FOLDED))
             total = _call("fmuladd")(builder, *(builder.shuffle_vector(f, f, part) for f in factors), total)
         builder.store(total, address, align=8)
 
     return types.void(array, types.intp, x, y), generate
+
+
+@intrinsic
+def add_offset(_: Any, array: Any, origins: Any, row: Any, points: Any, point: Any, weight: Any) -> Any:
+    """`array[row] += weight * (points[point] - origins[row])`, for rows of `FOLDED` numbers."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        addresses = [
+            _row(context, builder, signature.args[at], values[at], values[index], _FOLDED)
+            for at, index in ((0, 2), (1, 2), (3, 4))
+        ]
+        total, origin, position = (builder.load(address, align=8) for address in addresses)
+        factors = _widened(context, builder, values[5], weight, FOLDED), builder.fsub(position, origin)
+        builder.store(_call("fmuladd")(builder, *factors, total), addresses[0], align=8)
+
+    return types.void(array, origins, types.intp, points, types.intp, weight), generate
+
+
+@intrinsic
+def transpose(_: Any, array: Any, row: Any, out: Any) -> Any:
+    """Write `FOLDED` rows of a `scratch` array, from `row` on, to `out` as one row for each lane."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        def address(kind: Any, data: Any, first: Any, number: int) -> Any:
+            return builder.gep(_row(context, builder, kind, data, first, _FOLDED), [first.type(number)])
+
+        pieces, half = WIDTH // FOLDED, FOLDED // 2
+        start = builder.mul(values[1], values[1].type(pieces))
+        zipped = [lane + side for lane in range(FOLDED) for side in (0, FOLDED)]
+        ends = _indices(zipped[:FOLDED]), _indices(zipped[FOLDED:])
+        for piece in range(pieces):
+            rows = [
+                builder.load(address(array, values[0], start, i * pieces + piece), align=8)
+                for i in range(FOLDED)
+            ]
+            for _ in range(half.bit_length()):  # riffling n rows log₂ n times transposes them
+                rows = [builder.shuffle_vector(*rows[i::half], end) for i in range(half) for end in ends]
+            for lane, turned in enumerate(rows, piece * FOLDED):
+                builder.store(turned, address(out, values[2], start.type(0), lane), align=8)
+
+    return types.void(array, types.intp, out), generate
 
 
 @intrinsic
