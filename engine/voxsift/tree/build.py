@@ -54,10 +54,12 @@ def build(data: Array, steps: Array, dark: bool) -> tuple[Array, Array, Array, A
 
 
 def _block_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Blocks as large and as near to cubes as they may be, so that their faces are few."""
     block = list(shape)
     while math.prod(block) > BLOCK_VOXELS:
         longest = block.index(max(block))
-        block[longest] = (block[longest] + 1) // 2
+        pieces = math.ceil(shape[longest] / (block[longest] - 1))
+        block[longest] = math.ceil(shape[longest] / pieces)
     return tuple(block)
 
 
@@ -65,22 +67,26 @@ def _flood_blocks(
     volume: Array, node_map: Array, block: tuple[int, ...], steps: Array, dark: bool
 ) -> tuple[Forest, Array]:
     """Flood every block. Returns their nodes, and the grey value of each rank."""
-    blocks: list[list[Array]] = []
+    boxes = list(product(*map(spans, volume.shape, block)))
+    node_bytes = NODE_BYTES + 2 * volume.itemsize
+    # Room for as many nodes as there can be, or as memory could hold. What is never written costs nothing.
+    room = min(volume.size + len(boxes), free_memory() // node_bytes)
+    parent, first, owned, levels = (np.empty(room, kind) for kind in (*[np.int32] * 3, volume.dtype))
     total = 0
     lock = threading.Lock()
 
     def flood(box: tuple[slice, ...]) -> float:
         nonlocal total
         ranks, values = rank(np.ascontiguousarray(volume[box]), dark)
-        parent, node_ranks, cells = flood_block(ranks, len(values), steps)
+        below, node_ranks, cells = flood_block(ranks, len(values), steps)
         with lock:
-            base, total = total, total + len(parent)
-            blocks.append(columns := [parent + base, values.take(node_ranks)])
-        columns.extend(write_back(cells, node_map, box, base, len(parent)))
-        return len(parent) / math.prod(block)
+            own = slice(total, total := total + len(below))
+        if own.stop > room:
+            raise InputError(f"A tree of over {room:,} nodes does not fit in memory. Crop the scan.")
+        parent[own], levels[own] = below + own.start, values.take(node_ranks)
+        write_back(cells, node_map, box, own.start, first[own], owned[own])
+        return len(below) / math.prod(block)
 
-    boxes = list(product(*map(spans, volume.shape, block)))
-    node_bytes = NODE_BYTES + 2 * volume.itemsize
     if volume.size * (node_map.itemsize + node_bytes) > free_memory():
         # There may be a node for every voxel, or almost none. A sample of the blocks tells which.
         random.Random(0).shuffle(boxes)
@@ -89,27 +95,28 @@ def _flood_blocks(
         del boxes[:_SAMPLE]
     parallel(flood, boxes)
     require_memory(total * (node_bytes - 12 - volume.itemsize), f"Joining {total:,} nodes")
-    parent, levels, first, owned = parallel(np.concatenate, list(zip(*blocks, strict=True)))
-    blocks.clear()
-    ranks, values = rank(levels, dark)
-    return Forest(parent, ranks, first, owned), values
+    ranks, values = rank(levels[:total], dark)
+    return Forest(parent[:total], ranks, first[:total], owned[:total]), values
 
 
 def _renumber(forest: Forest, alias: Array, node_map: Array) -> tuple[Array, Array, Array]:
-    """Number the nodes by level, then by first voxel, whichever thread found them."""
+    """Number the nodes by level, then by first voxel, whichever thread found them.
+
+    The arrays of `forest` and `alias` are overwritten once read: fresh memory costs more than the work.
+    """
     keys = np.empty(len(alias) + 1, np.int64)
     keys = keys[: _sort_keys(alias, forest.rank, forest.first, keys)]
     keys.sort()
     voxels = node_map.reshape(-1)
-    old, ranks = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    number = np.empty(len(alias), np.int32)
+    old, ranks, number = np.empty(len(keys), np.int32), forest.rank[: len(keys)], forest.first
     parallel(
         lambda part: _assign(keys[part], part.start, voxels, alias, old[part], ranks[part], number),
         spans(len(keys), 2**16),
     )
-    number = look_up(number, alias)
+    number = look_up(number, alias, out=alias)
     look_up(number, voxels, out=voxels)
-    return look_up(look_up(number, forest.parent), old), ranks, look_up(forest.owned, old)
+    parent = look_up(look_up(number, forest.parent, out=forest.parent), old)
+    return parent, ranks, look_up(forest.owned, old, out=old)
 
 
 @kernel

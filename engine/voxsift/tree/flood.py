@@ -152,15 +152,16 @@ def _flood(
     return nodes
 
 
-def write_back(cells: Array, node_map: Array, box: tuple[slice, ...], base: int, nodes: int) -> Array:
+def write_back(
+    cells: Array, node_map: Array, box: tuple[slice, ...], base: int, first: Array, owned: Array
+) -> None:
     """Write a flooded block into `node_map` at `box`, its nodes numbered from `base`.
 
-    Returns two rows: each node's first own voxel in the image's raster order, and how many it owns.
+    Fills in each node's `first` own voxel in the image's raster order, and how many it has `owned`.
     """
     shape, corner = node_map[box].shape, tuple(part.start for part in box)
-    tallies = np.zeros((2, nodes), np.int32)
-    _write_back(cells, shape, corner, node_map, base, *tallies)
-    return tallies
+    first[:] = owned[:] = 0
+    _write_back(cells, shape, corner, node_map, base, first, owned)
 
 
 @kernel
