@@ -53,7 +53,9 @@ def _variances(tree: "MaxTree") -> Array:
     nodes = volume_of(tree)
     if nodes.size * max(nodes.shape) ** 2 > 2**64:
         raise InputError(f"An image of shape {tree.scan.shape} is too long and thin to measure shapes in.")
-    sums, voxels = sweep(tree, partial(_visit, nodes), 9), tree.voxels
+    x = np.arange(nodes.shape[2], dtype=np.int64)
+    before = np.pad([x.cumsum(), (x * x).cumsum()], ((0, 0), (1, 0)))
+    sums, voxels = sweep(tree, partial(_visit, nodes, *before), 9), tree.voxels
     spacing = relative_spacing(tree)[0]
     variances = np.empty((3, len(tree)))
     parallel(
@@ -64,27 +66,30 @@ def _variances(tree: "MaxTree") -> Array:
 
 
 @kernel
-def _visit(nodes: Array, start: int, stop: int, sums: Array) -> None:
-    """The sums of z, y, x, zz, yy, xx, zy, zx and yx, one run of equal nodes at a time."""
+def _visit(nodes: Array, x_before: Array, xx_before: Array, start: int, stop: int, sums: Array) -> None:
+    """The sums of z, y, x, zz, yy, xx, zy, zx and yx, one run of equal nodes at a time.
+
+    `x_before` and `xx_before` hold the sums of x and xx over the positions before each one.
+    """
     height, width = nodes.shape[1:]
     ends = np.empty(width, np.int64)
     for row in range(start, stop):
         z, y = row // height, row % height
-        line, x = nodes[z, y], 0
+        line, x = nodes[z, y], uint64(0)
+        zz, yy, zy = z * z, y * y, z * y
         for run in range(find_runs(line, ends)):
-            node, n = uint32(line[uint32(x)]), ends[run] - x
-            offsets = n * (n - 1) >> 1  # 0 + 1 + ... + (n - 1)
-            sx = n * x + offsets
+            node, end = uint32(line[x]), uint64(ends[run])
+            n, sx, sxx = np.int64(end - x), x_before[end] - x_before[x], xx_before[end] - xx_before[x]
             sums[node, 0] += n * z
             sums[node, 1] += n * y
             sums[node, 2] += sx
-            sums[node, 3] += n * z * z
-            sums[node, 4] += n * y * y
-            sums[node, 5] += (sx + offsets) * x + np.int64(uint64(offsets * (2 * n - 1)) // uint64(3))
-            sums[node, 6] += n * z * y
+            sums[node, 3] += n * zz
+            sums[node, 4] += n * yy
+            sums[node, 5] += sxx
+            sums[node, 6] += n * zy
             sums[node, 7] += sx * z
             sums[node, 8] += sx * y
-            x += n
+            x = end
 
 
 @kernel

@@ -14,6 +14,7 @@ from voxsift.scan import Array
 from voxsift.selection.criteria import Criterion, Not, Polygon, Range, Structure, conjuncts
 from voxsift.settings import SelectionSettings
 from voxsift.tree import rules
+from voxsift.tree.lookup import look_up
 from voxsift.tree.maxtree import MaxTree
 from voxsift.tree.passes import above, nearest_marked
 
@@ -30,16 +31,15 @@ def node_tables(parts: "Decomposition", criterion: Criterion, settings: Selectio
     limits = [limit for part in conjuncts(criterion) if (limit := _size_limit(part))]
     nodes: Array | slice = slice(None)
     # Most nodes are specks. Where none passes, the far smaller tree without them gives the same image.
-    if settings.rule in _RULES_BLIND_TO_SPECKS and np.count_nonzero(passes) == np.count_nonzero(
-        passes[large]
-    ):
-        tree, nodes = parts.nodes.body, large
+    in_body = look_up(passes, large)
+    if settings.rule in _RULES_BLIND_TO_SPECKS and np.count_nonzero(passes) == np.count_nonzero(in_body):
+        tree, nodes, passes, labels = parts.nodes.body, large, in_body, look_up(labels, large)
     too_large = np.any([~limit.passes(parts)[nodes] for limit in limits], axis=0) if limits else None
-    kept = rules.kept_nodes(tree, passes[nodes], settings.rule, settings.k, settings.ancestors)
+    kept = rules.kept_nodes(tree, passes, settings.rule, settings.k, settings.ancestors)
     cut = settings.threshold
     if cut == "auto":
         cut = "all" if any(map(_fixes_level, conjuncts(criterion))) else "otsu"
-    return NodeTables(tree, kept, labels[nodes], settings, cut, too_large, parts.nodes.speck_size)
+    return NodeTables(tree, kept, labels, settings, cut, too_large, parts.nodes.speck_size)
 
 
 def _size_limit(criterion: Criterion) -> Criterion | None:

@@ -95,7 +95,7 @@ class Clusters(Criterion, frozen=True):
 
     def passes(self, analysis: "Analysis") -> Array:
         analysis.check_clusters(self.numbers)
-        return np.isin(analysis.item_labels, self.numbers, kind="sort")
+        return np.isin(analysis.item_labels, np.array(self.numbers, analysis.item_labels.dtype), kind="sort")
 
 
 class Subgroups(Criterion, frozen=True):
