@@ -82,7 +82,10 @@ def _flood_blocks(
         with lock:
             own = slice(total, total := total + len(below))
         if own.stop > room:
-            raise InputError(f"A tree of over {room:,} nodes does not fit in memory. Crop the scan.")
+            raise InputError(
+                f"The tree has over {room:,} nodes, which need more than the {room * node_bytes / 1e9:.1f} "
+                "GB of memory that is free. Crop the scan to a region of interest."
+            )
         parent[own], levels[own] = below + own.start, values.take(node_ranks)
         write_back(cells, node_map, box, own.start, first[own], owned[own])
         return len(below) / math.prod(block)

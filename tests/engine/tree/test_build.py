@@ -152,3 +152,10 @@ def test_noise_is_refused_early_where_a_sparse_scan_of_its_size_fits(monkeypatch
     with pytest.raises(vs.InputError, match=r"some 2\d\d,\d{3} nodes needs about"):
         vs.max_tree(noise)
     assert 0 < len(flooded) < noise.size / 512 / 10
+
+
+def test_more_nodes_than_memory_holds_are_refused_before_a_sample_is_complete(monkeypatch):
+    noise = np.random.default_rng(0).random((64, 64, 64), np.float32)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=20 * noise.size))
+    with pytest.raises(vs.InputError, match=r"over 7\d,\d{3} nodes, which need more than"):
+        vs.max_tree(noise)
