@@ -48,14 +48,19 @@ def lengths(tree: "MaxTree", nodes: Array) -> Array:
     return np.sqrt(factor * tree.derived(_variances)[:, nodes].T) * relative_spacing(tree)[1]
 
 
-def _variances(tree: "MaxTree") -> Array:
-    """The tensor's eigenvalues over the volume, for voxels of volume 1: dimensions × nodes, descending."""
+def moments(tree: "MaxTree") -> Array:
+    """Each component's sums of z, y, x, zz, yy, xx, zy, zx and yx."""
     nodes = volume_of(tree)
     if nodes.size * max(nodes.shape) ** 2 > 2**64:
         raise InputError(f"An image of shape {tree.scan.shape} is too long and thin to measure shapes in.")
     x = np.arange(nodes.shape[2], dtype=np.int64)
     before = np.pad([x.cumsum(), (x * x).cumsum()], ((0, 0), (1, 0)))
-    sums, voxels = sweep(tree, partial(_visit, nodes, *before), 9), tree.voxels
+    return sweep(tree, partial(_visit, nodes, *before), 9)
+
+
+def _variances(tree: "MaxTree") -> Array:
+    """The tensor's eigenvalues over the volume, for voxels of volume 1: dimensions × nodes, descending."""
+    sums, voxels = moments(tree), tree.voxels
     spacing = relative_spacing(tree)[0]
     variances = np.empty((3, len(tree)))
     parallel(
@@ -67,10 +72,7 @@ def _variances(tree: "MaxTree") -> Array:
 
 @kernel
 def _visit(nodes: Array, x_before: Array, xx_before: Array, start: int, stop: int, sums: Array) -> None:
-    """The sums of z, y, x, zz, yy, xx, zy, zx and yx, one run of equal nodes at a time.
-
-    `x_before` and `xx_before` hold the sums of x and xx over the positions before each one.
-    """
+    """One run of equal nodes at a time. The `_before` arrays sum x and xx over all earlier positions."""
     height, width = nodes.shape[1:]
     ends = np.empty(width, np.int64)
     for row in range(start, stop):

@@ -41,6 +41,7 @@ def surface_area(tree: "MaxTree") -> Array:
     patterns = np.arange(256)
     changes = np.array([areas[patterns | 1 << corner] - areas[patterns] for corner in range(2**ndim)])
     total = sweep(tree, partial(_visit_cells, _padded(tree), changes), 1)[:, 0]
+    total[0] = _box_area(areas, tree.scan.shape)
     return total * (scale ** (ndim - 1) / _FIXED_POINT)
 
 
@@ -72,6 +73,16 @@ def cell_areas(spacing: Array, ndim: int, connectivity: int) -> Array:
         weight = round(weights[tuple(move)] / cells_on_line * _FIXED_POINT)
         areas += weight * (inside[:, one] & ~linked[:, one, other])
     return areas
+
+
+def _box_area(areas: Array, shape: tuple[int, ...]) -> int:
+    """The whole image's surface. Along each axis a cell is on the near face, inside or on the far one."""
+    corners, total = _CORNERS[: 2 ** len(shape), -len(shape) :], 0
+    for outside in product((0, None, 1), repeat=len(shape)):
+        pattern = (1 << np.flatnonzero((corners != outside).all(axis=1))).sum()
+        cells = math.prod(length - 1 for length, side in zip(shape, outside, strict=True) if side is None)
+        total += areas[pattern] * cells
+    return total
 
 
 def _line_weights(spacing: Array, ndim: int) -> dict[tuple[int, ...], float]:
@@ -112,13 +123,21 @@ def _visit_faces(nodes: Array, solid: bool, start: int, stop: int, counts: Array
 
 @kernel
 def _visit_cells(nodes: Array, changes: Array, start: int, stop: int, areas: Array) -> None:
-    """A voxel is one corner of each cell around it, and joins the corners that came before it."""
+    """A voxel is one corner of each cell around it, and joins the corners that came before it.
+
+    Rows of background are skipped, so the root's area is not found here.
+    """
     height, width = nodes.shape[1] - 2, nodes.shape[2] - 2
     corners = len(changes)
     pattern, change = np.empty(width, np.int32), np.empty(width, np.int64)
     for row in range(start, stop):
         z, y = row // height + (corners == 8), row % height + 1
         line = nodes[z, y, 1:]
+        used = 0
+        for x in range(width):
+            used |= line[x]
+        if used == 0:
+            continue
         change[:] = 0
         for corner in range(corners):
             pattern[:] = 0

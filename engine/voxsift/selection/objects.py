@@ -11,6 +11,7 @@ from voxsift.errors import InputError
 from voxsift.lazy import cached_property
 from voxsift.progress import report
 from voxsift.scan import Array, Scan
+from voxsift.selection.contents import contents
 from voxsift.settings import SelectionSettings, plain
 from voxsift.tree.lookup import look_up
 from voxsift.tree.maxtree import MaxTree, max_tree
@@ -50,28 +51,17 @@ class Objects:
         report("Measuring objects")
         unit, volume = scan.unit, tree.attribute("volume")[nodes]
         ball = math.pi / 6 if scan.ndim == 3 else math.pi / 4
-        voxels = np.flatnonzero(self.labels.ravel() > 0)
-        owner, counts = self.labels.ravel()[voxels].astype(np.intp) - 1, tree.voxels[nodes]
-        indices = np.unravel_index(voxels, scan.shape)
-        centres = np.array([np.bincount(owner, index, len(self)) / counts for index in indices])
-        distance = np.zeros(len(voxels))
-        for index, centre in zip(indices, centres, strict=True):
-            distance += np.square(index - centre[owner])
-        nearest = distance == _extreme(np.fmin, owner, distance, len(self))[owner]
-        inner = _extreme(np.fmin, owner[nearest], voxels[nearest], len(self)).astype(int)
-        grey = scan.data[indices].astype(float)
-        known = np.isfinite(grey)  # a filled hole can hold NaN
-        totals, shares = (np.bincount(owner[known], weights, len(self)) for weights in (grey[known], None))
+        centres, inner, mean, low, high = contents(tree, nodes, scan.data)
         return {
             "object": np.arange(1, len(self) + 1),
             f"volume_{unit}3" if scan.ndim == 3 else f"area_{unit}2": volume,
-            "voxels": counts,
+            "voxels": tree.voxels[nodes],
             f"diameter_{unit}": (volume / ball) ** (1 / scan.ndim),
             f"length_{unit}": lengths(tree, nodes)[:, 0],
             **{f"{axis}_{unit}": column for axis, column in zip("xyz", self._places(centres), strict=False)},
-            "mean": totals / np.maximum(shares, 1),
-            "min": _extreme(np.fmin, owner, grey, len(self)),
-            "max": _extreme(np.fmax, owner, grey, len(self)),
+            "mean": mean,
+            "min": low,
+            "max": high,
             **{name: tree.attribute(name)[nodes] for name in _SHAPES if name in offered(scan.ndim)},
             "cut_by_border": _on_border(tree)[nodes],
             **{
@@ -82,7 +72,7 @@ class Objects:
 
     def _places(self, centres: Array) -> Array:
         """A picture has no anatomy: there x runs to the right and y down."""
-        positions = self.scan.position(centres.T).T
+        positions = self.scan.position(centres).T
         if self.scan.oriented:
             return positions
         return (self.scan.axes @ positions)[::-1]
@@ -137,9 +127,3 @@ def _on_border(tree: MaxTree) -> Array:
 def _filled(mask: Array) -> Array:
     outside = max_tree(~mask)
     return look_up(~(outside.level & _on_border(outside)), outside.node_map) if mask.any() else mask
-
-
-def _extreme(pick: np.ufunc, owner: Array, values: Array, count: int) -> Array:
-    extremes = np.full(count, np.nan)
-    pick.at(extremes, owner, np.asarray(values, float))
-    return extremes

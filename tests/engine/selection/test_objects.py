@@ -46,6 +46,18 @@ def test_the_table_equals_scipys_measurements(scan, diagonal):
             assert table[f"{axis}_mm"] == pytest.approx(column)
 
 
+@pytest.mark.parametrize("band", [1, 100, 2**17])
+def test_an_objects_voxel_is_the_first_nearest_its_centre_for_any_bands(scan, band, monkeypatch):
+    monkeypatch.setattr("voxsift.selection.contents._BAND_VOXELS", band)
+    objects = select(scan, threshold=60).objects
+    found = np.column_stack([objects.table[f"voxel_{axis}"] for axis in "zyx"[-scan.ndim :]])
+    for number, (voxel, mean) in enumerate(zip(found, objects.table["mean"], strict=True), 1):
+        members = np.argwhere(objects.labels == number)
+        distances = np.square(members - members.mean(axis=0)).sum(axis=1)
+        assert np.array_equal(voxel, members[distances.argmin()])
+        assert mean == pytest.approx(scan.data[tuple(members.T)].mean())
+
+
 def test_a_cropped_picture_keeps_its_columns_and_rows():
     image = np.zeros((30, 40), bool)
     image[10:13, 20:25] = True
