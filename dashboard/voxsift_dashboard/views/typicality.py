@@ -59,6 +59,7 @@ class Typicality(View):
         self._epsilon_row = row(self._epsilon, self._epsilon_side)
         self._drawn: tuple[Any, ...] = ()
         self._lines: dict[str, list[Any]] = {}
+        self._places: dict[str, float] = {}
         self.layout = column(
             row(self._alpha, self._scope, self._alpha_side),
             self._share,
@@ -162,19 +163,20 @@ class Typicality(View):
 
     def _handle(self, figure: Any, dimension: str, move: Any, **options: Any) -> Any:
         line = charts.line(figure, dimension, charts.PICKED, editable=True, hover_line_width=5, **options)
-        line.on_change("location", lambda attr, old, new: None if self._quiet else move(new))
+        # A server calls back only after `quietly` has ended, so our own moves are known by their value.
+        line.on_change("location", lambda attr, old, new: None if new in self._places.values() else move(new))
         return line
 
     def _place(self, figures: tuple[Any, Any, dict[str, list[Any]]]) -> None:
         self._lines = figures[2]
-        with self.quietly():
-            self._move_lines()
+        self._move_lines()
         self._typicality.object, self._second.object = figures[:2]
 
     def _move_lines(self) -> None:
+        self._places = {"alpha": 10**self._alpha.value, "epsilon": self._epsilon.value}
         for key, lines in self._lines.items():
             for line in lines:
-                line.location = 10**self._alpha.value if key == "alpha" else self._epsilon.value
+                line.location = self._places[key]
 
 
 def _read(part: Any, name: str, otherwise: float) -> tuple[Any, str]:
