@@ -13,7 +13,8 @@ from dashboard_page import App, dashboard  # noqa: E402
 
 with dashboard() as address, sync_playwright() as playwright:
     flags = ["--disable-gpu", "--enable-unsafe-swiftshader", "--disable-background-networking"]
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+    installed = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+    browser = playwright.chromium.launch(executable_path=installed, args=flags)
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     App(page, address).ready()
     page.wait_for_timeout(5000)  # the 3D view refines itself

@@ -107,6 +107,7 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
     figure.update(toolbar_location="right", toolbar_inner=True, min_height=0, min_width=0)
     figure.output_backend = "canvas"  # a few thousand boxes draw sooner than a WebGL context starts
     figure.toolbar.update(logo=None, autohide=True, tools=[SaveTool(filename="plot")])
+    figure.toolbar.stylesheets = [":host { background: transparent !important; }"]  # white, in a dark theme
     for renderer in figure.renderers:
         renderer.selection_glyph = renderer.nonselection_glyph = None
     for axis in figure.axis:
