@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from bokeh.document import Document
 
 import voxsift as vs
@@ -7,12 +8,18 @@ from voxsift_dashboard.state.state import State
 from voxsift_dashboard.views.typicality import Typicality
 
 
-def test_a_line_moved_by_the_server_does_not_undo_a_later_drag(monkeypatch):
+@pytest.fixture
+def state(monkeypatch):
     state = State()
     state.open(Source(scan=vs.Scan(np.random.default_rng(0).integers(0, 255, (20, 20), np.uint8))))
     state.use_mode(vs.GreySettings)
     state.wait()
     monkeypatch.setattr(state, "later", lambda key, compute, show: show(compute()))
+    yield state
+    state.close()
+
+
+def test_a_line_moved_by_the_server_does_not_undo_a_later_drag(state):
     view, document = Typicality(state), Document()
     view.pause(True)
     document.add_root(view._typicality.object)
@@ -27,4 +34,20 @@ def test_a_line_moved_by_the_server_does_not_undo_a_later_drag(monkeypatch):
     state.configure(alpha=0.4)
     document.unhold()
     assert state.wait().analysis.settings.alpha == 0.4
-    state.close()
+
+
+def test_a_value_that_the_browser_sends_back_late_is_ignored(state):
+    view = Typicality(state)
+    view.pause(True)
+    shown = []
+    for alpha in 0.1, 0.3:
+        state.configure(alpha=alpha)
+        state.wait()
+        view.pause(False)
+        view.pause(True)
+        shown.append(view._alpha.value)
+    view._alpha.value = shown[0]
+    assert state.wait().analysis.settings.alpha == 0.3
+    assert view._alpha.value == shown[1]
+    view._alpha.value = -1  # the user's own step to the same α
+    assert state.wait().analysis.settings.alpha == 0.1
