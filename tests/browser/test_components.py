@@ -17,6 +17,7 @@ from voxsift_dashboard.components.slices import SliceCanvas
 from voxsift_dashboard.resources import extension
 
 TOWARDS = dict(zip("RASLPI", [*np.eye(3), *-np.eye(3)], strict=True))
+LOAD_FONT = "document.fonts.load('700 12px Roboto', 'L A S')"
 
 
 @pytest.fixture
@@ -249,6 +250,7 @@ def test_every_mode_draws_the_ball_in_its_place_and_a_click_finds_it(show, page,
     scene, hits = SceneCanvas(scan), []
     scene.on_click(hits.append)
     (view,) = show(scene)
+    page.evaluate(LOAD_FONT)  # or the compass's letters may change between two pictures
     scene.crosshair = centre
     x, y = numbers(view, "marker")
     assert y < 180
@@ -275,6 +277,22 @@ def test_every_mode_draws_the_ball_in_its_place_and_a_click_finds_it(show, page,
         page.mouse.move(1200, 800)
         scene.clear()
         until(page, lambda: scene.ghost or not len(drawn()))
+
+
+def test_letters_are_drawn_again_when_their_font_arrives(show, page, ball):
+    held = []
+    page.route("**/roboto-*", lambda route: held.append(route))
+    scan, centre = ball
+    (view,) = show(SceneCanvas(scan, crosshair=centre))
+    numbers(view, "marker")
+
+    def picture():
+        return view.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+
+    until(page, lambda: held)
+    early = picture()
+    page.unroute("**/roboto-*")
+    until(page, lambda: picture() != early, seconds=20)
 
 
 COUNT_WEBGL = """

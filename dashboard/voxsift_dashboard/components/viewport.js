@@ -39,8 +39,11 @@ class Viewport {
     this.observer = new ResizeObserver(() => this.resize())
     this.observer.observe(this.root)
     this.listening = new AbortController()
+    const { signal } = this.listening
     // Moving to another monitor changes the pixel ratio and leaves the box as it was.
-    window.addEventListener("resize", () => this.resize(), { signal: this.listening.signal })
+    window.addEventListener("resize", () => this.resize(), { signal })
+    // A canvas writes in a stand-in font while its own is on the way.
+    document.fonts.addEventListener("loadingdone", () => this.redraw(), { signal })
   }
 
   dispose() {
