@@ -1,22 +1,15 @@
 """The dashboard as one Python object."""
 
-import asyncio
 import os
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Hashable
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import panel as pn
-from bokeh.document import without_document_lock
-from bokeh.server.tornado import DEFAULT_SESSION_TOKEN_EXPIRATION
 from numpy.typing import ArrayLike
-from panel.io.state import set_curdoc
 
 import voxsift as vs
+from voxsift_dashboard.hosts import NotebookState, local_state, session_state
 from voxsift_dashboard.resources import extension
 from voxsift_dashboard.state.sources import Served, Source
 from voxsift_dashboard.state.state import State
@@ -46,13 +39,9 @@ class Explorer(pn.viewable.Viewer):
         extension()
         document: Any = pn.state.curdoc
         self._is_served = bool(document and document.session_context)
-        self.state = state = _session_state(document) if self._is_served else _local_state()
+        self.state = session_state(document) if self._is_served else local_state()
         if self._is_served:
             pn.config.theme = "dark"  # type: ignore[misc]
-            _keep_until_joined(document)
-            pn.state.on_session_destroyed(lambda _: state.close())
-            # A timer of Panel's can outlive the session, and must not reach the views through its document.
-            pn.state.on_session_destroyed(lambda _: document.models.flush_synced())
         self._begin(scan)
 
     def __panel__(self) -> Any:
@@ -105,7 +94,7 @@ class Explorer(pn.viewable.Viewer):
     settings = property(lambda self: self._view(Settings))
 
     def _view(self, make: Callable[[State], View]) -> View:
-        return self.state.filled(make) if isinstance(self.state, _NotebookState) else make(self.state)
+        return self.state.filled(make) if isinstance(self.state, NotebookState) else make(self.state)
 
     def _begin(self, scan: Input | None) -> None:
         if scan is None:
@@ -115,97 +104,3 @@ class Explorer(pn.viewable.Viewer):
         else:
             source = Source(scan=vs.as_scan(scan))
         self.state.open(source)
-
-
-def _keep_until_joined(document: Any) -> None:
-    """Keep a session for a slow browser, for as long as the page's token is valid.
-
-    Bokeh drops it after 15 s. The session that replaces it would take its styles from the internet.
-    """
-
-    @without_document_lock
-    async def wait() -> None:
-        session = document.session_context.session
-        session.block_expiration()
-        deadline = time.monotonic() + DEFAULT_SESSION_TOKEN_EXPIRATION
-        while not session.connection_count and time.monotonic() < deadline:
-            await asyncio.sleep(0.5)
-        session.unblock_expiration()
-
-    document.add_next_tick_callback(wait)
-
-
-def _session_state(document: Any) -> State:
-    """Hands a job's outcome to the session's event loop, where views may be changed."""
-    calls: deque[Callable[[], None]] = deque()
-
-    def run() -> None:
-        # Bokeh sends held changes in order. Panel's own hold sends some at once and queues others,
-        # so that a change can reach the browser before the widget that it is about.
-        if not document.callbacks.hold_value:
-            document.hold("combine")
-        try:
-            with set_curdoc(document):
-                while calls:
-                    calls.popleft()()
-        finally:
-            document.unhold()
-
-    def dispatch(call: Callable[[], None]) -> None:
-        calls.append(call)
-        if is_drawn.is_set():
-            document.add_next_tick_callback(run)
-
-    def begin() -> None:
-        is_drawn.set()
-        document.add_next_tick_callback(run)
-
-    # Panel drops the changes made while the browser is still drawing the page, so they wait.
-    is_drawn = threading.Event()
-    pn.state.onload(begin)
-    return State(dispatch=dispatch)
-
-
-def _local_state() -> State:
-    try:
-        return _NotebookState(asyncio.get_running_loop())
-    except RuntimeError:
-        return State()
-
-
-class _NotebookState(State):
-    """Hands a job's outcome to the kernel's event loop, which runs between cells."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__(dispatch=self._post)
-        self._loop, self._is_filling = loop, False
-        self._outcomes: deque[Callable[[], None]] = deque()
-        self._views: list[View] = []
-
-    def filled(self, make: Callable[[State], View]) -> View:
-        """A view with its content in it. Changes sent before its output is drawn can lose their order."""
-        with suppress(vs.InputError):  # the screen says why nothing is open
-            self.newest()
-        self._deliver()
-        self._is_filling = True
-        try:
-            self._views.append(view := make(self))
-        finally:
-            self._is_filling = False
-        return view
-
-    def later(self, key: Hashable, compute: Callable[[], Any], show: Callable[[Any], object]) -> None:
-        if self._is_filling:
-            show(compute())
-        else:
-            super().later(key, compute, show)
-
-    def _post(self, call: Callable[[], None]) -> None:
-        self._outcomes.append(call)
-        self._loop.call_soon_threadsafe(self._deliver)
-
-    def _deliver(self) -> None:
-        while self._outcomes:
-            self._outcomes.popleft()()
-        # Panel sends its own changes, but not those made to a Bokeh figure, such as a brush's.
-        pn.io.push_notebook(*(view.layout for view in self._views))

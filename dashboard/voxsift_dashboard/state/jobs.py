@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
+from contextvars import Context
 from functools import partial
 from typing import Any
 
@@ -127,7 +128,8 @@ class Jobs:
         """Call it where the views live, unless the user has left by then."""
         try:
             if not self.closed:
-                self._dispatch(lambda: None if self.closed else call())
+                # An event loop copies the caller's context, where a cancelled job would cancel the view too.
+                Context().run(self._dispatch, lambda: None if self.closed else call())
         except Exception:  # a broken view must not take a channel's thread with it
             _log.exception("A view could not be updated")
 

@@ -7,6 +7,7 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 import numpy as np
 import panel as pn
+from bokeh.document import Document
 from bokeh.models import CustomJSTickFormatter, FixedTicker, LogAxis, NoOverlap, SaveTool
 from bokeh.models.annotations.geometry import Span
 
@@ -94,9 +95,8 @@ def _figure(element: Any, labels: tuple[str, str], x_range: Any, y_range: Any) -
     element = element.opts(
         responsive=True, default_tools=[], active_tools=[], show_legend=False, backend="bokeh", **limits
     )
-    plot = hv.renderer("bokeh").get_plot(element)
-    # HoloViews ties the plot to Bokeh's global document, which would keep every session alive.
-    figure, plot.document = plot.state, None
+    # Without a document of its own, HoloViews would take and restyle that of whichever user is being served.
+    figure = hv.renderer("bokeh").instance(mode="server").get_plot(element, Document()).state
     figure.update(
         background_fill_alpha=0,
         border_fill_alpha=0,
