@@ -134,6 +134,32 @@ def until(page, condition, seconds=60):
     return value
 
 
+def hurry(slider, label, values):
+    """Give a slider each value as soon as it shows the one before, as a server does to a busy browser.
+
+    Returns the values that its model went through.
+    """
+    slider.evaluate(
+        """(input, [label, values]) => {
+            const { data } = Bokeh.index.query_one((view) => view.model.data?.label === label).model
+            window.hurried = []
+            data.properties.value.change.connect(() => hurried.push(data.value))
+            const next = () => {
+                if (!values.length) return
+                // A notebook sends Python even the changes that are marked as not to be sent.
+                Object.defineProperty(data.properties.value, "syncable", { value: false, configurable: true })
+                data.value = values.shift()
+                delete data.properties.value.syncable
+            }
+            new MutationObserver(next).observe(input, { attributeFilter: ["aria-valuenow"] })
+            next()
+        }""",
+        [label, values],
+    )
+    until(slider.page, lambda: slider.evaluate("(_, count) => hurried.length >= count", len(values)))
+    return slider.evaluate("() => hurried")
+
+
 def _wait_for(server, port):
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:

@@ -40,7 +40,12 @@ def extension() -> None:
             _share_material_script()
             pn.extension("tabulator", inline=True)
     else:
-        pn.extension("vtk", "tabulator")
+        echoes = "data:text/javascript;base64," + b64encode(_script("echoes").encode()).decode()
+        pn.extension("vtk", "tabulator", js_modules={**pn.config.js_modules, "voxsift": echoes})
+
+
+def _script(name: str) -> str:
+    return (Path(__file__).parent / "components" / f"{name}.js").read_text("utf-8")
 
 
 def _claim_cell(request: dict[str, Any]) -> bool:
@@ -65,10 +70,9 @@ def _publish_files() -> None:
         for path in DIST_DIR.glob(pattern)
     }
     files[_MATERIAL_STYLE] = ["text/css", _material_style()]
-    files[MATERIAL_SCRIPT] = ["text/javascript", BUNDLE_PATH.read_text("utf-8")]
-    script = (Path(__file__).parent / "components" / "notebook.js").read_text("utf-8")
+    files[MATERIAL_SCRIPT] = ["text/javascript", _script("echoes") + BUNDLE_PATH.read_text("utf-8")]
     vtk = next(DIST_DIR.glob("bundled/abstractvtkplot/*/vtk.js")).read_text("utf-8")
-    display(Javascript(f"{script}\ninstall(...{json.dumps([files, _MATERIAL_STYLE, vtk])})"))
+    display(Javascript(f"{_script('notebook')}\ninstall(...{json.dumps([files, _MATERIAL_STYLE, vtk])})"))
 
 
 def _material_style() -> str:

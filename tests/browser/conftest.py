@@ -1,9 +1,12 @@
 import shutil
+from contextlib import ExitStack
 
+import panel as pn
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from browser_rig import HOST, watch
+from browser_rig import HOST, until, watch
+from voxsift_dashboard.resources import extension
 
 TIMEOUT_MS = 60_000
 FLAGS = [
@@ -50,3 +53,22 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def serve_here(new_page):
+    """Shows `make()` on a page from this process, so that a test can read and set its parameters."""
+    with ExitStack() as stack:
+
+        def serve(page, make):
+            def app():
+                extension()
+                return make()
+
+            thread = pn.serve(app, address=HOST, websocket_origin="*", threaded=True, show=False)
+            stack.callback(thread.stop)
+            stack.callback(page.goto, "about:blank")
+            server = until(page, lambda: pn.state._servers.get(thread.server_id))[0]
+            page.goto(f"http://{HOST}:{server.port}")
+
+        yield serve

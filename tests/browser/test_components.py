@@ -1,5 +1,4 @@
 import itertools
-from contextlib import ExitStack
 
 import numpy as np
 import panel as pn
@@ -8,39 +7,29 @@ import pyvista as pv
 from PIL import Image
 from playwright.sync_api import expect
 
-from browser_rig import HOST, pixels, until
+from browser_rig import pixels, until
 from voxsift import Scan
 from voxsift_dashboard.components.packing import pack_surfaces, pack_volume
 from voxsift_dashboard.components.planes import planes
 from voxsift_dashboard.components.scene import SceneCanvas
 from voxsift_dashboard.components.slices import SliceCanvas
-from voxsift_dashboard.resources import extension
 
 TOWARDS = dict(zip("RASLPI", [*np.eye(3), *-np.eye(3)], strict=True))
 LOAD_FONT = "document.fonts.load('700 12px Roboto', 'L A S')"
 
 
 @pytest.fixture
-def show(page):
-    """Serves views from this process, two in a row, so that a test can read and set their parameters."""
-    with ExitStack() as stack:
+def show(page, serve_here):
+    """Serves views two in a row, and gives their locators."""
 
-        def serve_views(*views, on=page):
-            def app():
-                extension()
-                return pn.GridBox(*views, ncols=2)
+    def serve_views(*views, on=page):
+        for view in views:
+            view.param.update(sizing_mode="fixed", width=480, height=360)
+        serve_here(on, lambda: pn.GridBox(*views, ncols=2))
+        expect(on.locator(".vs-view")).to_have_count(len(views))
+        return on.locator(".vs-view").all()
 
-            for view in views:
-                view.param.update(sizing_mode="fixed", width=480, height=360)
-            thread = pn.serve(app, address=HOST, websocket_origin="*", threaded=True, show=False)
-            stack.callback(thread.stop)
-            stack.callback(on.goto, "about:blank")
-            server = until(on, lambda: pn.state._servers.get(thread.server_id))[0]
-            on.goto(f"http://{HOST}:{server.port}")
-            expect(on.locator(".vs-view")).to_have_count(len(views))
-            return on.locator(".vs-view").all()
-
-        yield serve_views
+    return serve_views
 
 
 def numbers(view, name):

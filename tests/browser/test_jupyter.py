@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import voxsift as vs
-from browser_rig import ICONS_ARE_LOADED, jupyter_lab, open_notebook, pixels, run_cell, until
+from browser_rig import ICONS_ARE_LOADED, hurry, jupyter_lab, open_notebook, pixels, run_cell, until
 from voxsift.previews import PALETTE, rgb
 
 LESSON = Path(__file__).parents[2] / "notebooks" / "2-max-tree.ipynb"
@@ -104,6 +104,8 @@ def test_the_explorer_and_its_views_share_one_state_with_the_code(page, lab, tmp
     }.items():
         shown = run(view).locator(part)
         until(page, lambda shown=shown: any(painted(each, STONES) > 30 for each in shown.all()))
+    alphas = [-step / 8 for step in range(10, 20)]
+    assert hurry(page.locator(".vs-alpha input"), "α", alphas) == alphas
     expect(run("objects").locator(".tabulator-row")).to_have_count(12)
     run("settings").get_by_role("switch", name="Ghost of the scan").check()
     expect(screen.get_by_role("switch", name="Ghost of the scan")).to_be_checked()

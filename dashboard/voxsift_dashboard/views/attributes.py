@@ -1,7 +1,5 @@
 """A histogram to brush and a density to lasso."""
 
-import time
-from collections import deque
 from functools import partial
 from typing import Any
 
@@ -21,7 +19,6 @@ from voxsift_dashboard.views import charts
 from voxsift_dashboard.views.form import choices, typed_number
 from voxsift_dashboard.views.view import View, column, row, select, switch
 
-_ECHO_SECONDS = 5
 _SELECTED: dict[str, Any] = {
     "fill_color": charts.ACCENT,
     "fill_alpha": 0.15,
@@ -59,9 +56,8 @@ class Attributes(View):
             )
             for label, end in (("From", "lower"), ("To", "upper"))
         ]
-        self._written: deque[tuple[str, float]] = deque(maxlen=64)
         for end in self._ends:
-            self.on(end, lambda text: self._show_ends() if self._is_echo(text) else self._typed())
+            self.on(end, lambda _: self._typed())
         self._second_row = row(self._y)
         self._drawn: tuple[Any, ...] = ()
         self._marks: dict[str, Any] = {}
@@ -97,16 +93,7 @@ class Attributes(View):
         with self.quietly():
             for widget, name in zip(self._ends, ("low", "high"), strict=True):
                 end = getattr(brush, name, None)
-                text = "any" if end is None else f"{end:.10g}"
-                if end is not None and text != widget.value:
-                    self._written.append((text, time.monotonic()))
-                widget.value = text
-
-    def _is_echo(self, text: str) -> bool:
-        """A busy browser sends a number back after it has had a newer one, which would undo a brush."""
-        return any(
-            text == written and time.monotonic() - when < _ECHO_SECONDS for written, when in self._written
-        )
+                widget.value = "any" if end is None else f"{end:.10g}"
 
     def _typed(self) -> None:
         name, ends = self._x.value, [typed_number(widget.value) for widget in self._ends]

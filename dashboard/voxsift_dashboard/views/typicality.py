@@ -1,7 +1,6 @@
 """Membership and typicality, with thresholds to drag."""
 
 import math
-from collections import deque
 from functools import partial
 from typing import Any
 
@@ -50,13 +49,8 @@ class Typicality(View):
         self._epsilon_side = select(
             "Keep", "Below ε are the components that lie between clusters.", _SIDES, **narrow
         )
-        self._slid: deque[float] = deque(maxlen=256)
-        self.on(
-            self._alpha, lambda value: self._show() if value in self._slid else self._set_alpha(10**value)
-        )
-        self.on(
-            self._epsilon, lambda value: self._show() if value in self._slid else self._set_epsilon(value)
-        )
+        self.on(self._alpha, lambda value: self._set_alpha(10**value))
+        self.on(self._epsilon, self._set_epsilon)
         self.on(self._alpha_side, lambda side: self._set_alpha(10**self._alpha.value, side))
         self.on(self._epsilon_side, lambda side: self._set_epsilon(self._epsilon.value, side))
         self.on(self._scope, lambda _: self._show())
@@ -114,10 +108,10 @@ class Typicality(View):
             epsilon, self._epsilon_side.value = _read(
                 work.parts.get("epsilon"), "epsilon", self._epsilon.value
             )
-            self._slide(self._epsilon, epsilon)
+            self._epsilon.value = epsilon
             alphas = analysis.settings.alpha if is_grey else alpha
             alpha = float(np.ravel(alphas)[max(self._scope.value, 0) if np.ndim(alphas) else 0])
-            self._slide(self._alpha, math.log10(max(alpha, 10**-_DECADES)))
+            self._alpha.value = math.log10(max(alpha, 10**-_DECADES))
             self._alpha.value_label = f"{alpha:.3g}"
             self._move_lines()
         self._hint.value = (
@@ -134,15 +128,6 @@ class Typicality(View):
         if (wanted := (analysis.model, analysis.item_map.ctypes.data, work.colours, is_fuzzy)) != self._drawn:
             self._drawn = wanted
             self.state.later(self.name, partial(self._figures, work, is_fuzzy), self._place)
-
-    def _slide(self, widget: Any, value: float) -> None:
-        """Move a slider to just off its steps, where no user can put it, and remember the value.
-
-        A busy browser sends values back after it has had newer ones, which would undo the end of a drag.
-        """
-        if abs(value - widget.value) > 1e-6:
-            self._slid.append(value + math.copysign(1e-9, (widget.start + widget.end) / 2 - value))
-            widget.value = self._slid[-1]
 
     def _figures(self, work: Work, is_fuzzy: bool) -> tuple[Any, Any, dict[str, list[Any]]]:
         analysis, second = work.analysis, None
