@@ -40,8 +40,8 @@ def extension() -> None:
             _share_material_script()
             pn.extension("tabulator", inline=True)
     else:
-        echoes = "data:text/javascript;base64," + b64encode(_script("echoes").encode()).decode()
-        pn.extension("vtk", "tabulator", js_modules={**pn.config.js_modules, "voxsift": echoes})
+        repairs = "data:text/javascript;base64," + b64encode(_script("repairs").encode()).decode()
+        pn.extension("vtk", "tabulator", js_modules={**pn.config.js_modules, "voxsift": repairs})
 
 
 def _script(name: str) -> str:
@@ -70,7 +70,7 @@ def _publish_files() -> None:
         for path in DIST_DIR.glob(pattern)
     }
     files[_MATERIAL_STYLE] = ["text/css", _material_style()]
-    files[MATERIAL_SCRIPT] = ["text/javascript", _script("echoes") + BUNDLE_PATH.read_text("utf-8")]
+    files[MATERIAL_SCRIPT] = ["text/javascript", _script("repairs") + BUNDLE_PATH.read_text("utf-8")]
     vtk = next(DIST_DIR.glob("bundled/abstractvtkplot/*/vtk.js")).read_text("utf-8")
     display(Javascript(f"{_script('notebook')}\ninstall(...{json.dumps([files, _MATERIAL_STYLE, vtk])})"))
 

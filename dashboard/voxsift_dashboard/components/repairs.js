@@ -17,3 +17,21 @@
       .replace("return [value, setValue]", `return [value, ${setter}]`)
   }
 }
+
+// A table is built a moment after it is made. New columns in that moment raise an error, which loses the rest
+// of the server's message, and Panel 1.9 drops new rows. Here both wait until the table is built.
+{
+  const view = Bokeh.Panel.DataTabulator.prototype.default_view.prototype
+  const listen = view.init_callbacks
+  view.init_callbacks = function () {
+    listen.call(this)
+    const { model, tabulator } = this
+    const [columns, rows] = [model.columns, model.source.data]
+    tabulator.setColumns = () => {}
+    tabulator.on("tableBuilt", () => {
+      delete tabulator.setColumns
+      if (model.columns !== columns) model.properties.columns.change.emit()
+      if (model.source.data !== rows) model.source.properties.data.change.emit()
+    })
+  }
+}
