@@ -40,7 +40,9 @@ def session_state(document: Any) -> State:
     calls: deque[Callable[[], None]] = deque()
     loop: asyncio.AbstractEventLoop | None = None
 
-    def run() -> None:
+    async def run() -> None:  # Bokeh 3.10 would call a plain function on another thread
+        nonlocal loop
+        loop = asyncio.get_running_loop()
         # Bokeh sends held changes in order. Panel's own hold sends some at once and queues others,
         # so that a change can reach the browser before the widget that it is about.
         if not document.callbacks.hold_value:
@@ -61,13 +63,8 @@ def session_state(document: Any) -> State:
                 lambda: document.session_context and document.add_next_tick_callback(run)
             )
 
-    def begin() -> None:
-        nonlocal loop
-        loop = asyncio.get_running_loop()
-        run()
-
     # Panel drops the changes made while the browser is still drawing the page, so they wait.
-    pn.state.onload(lambda: document.add_next_tick_callback(begin))
+    pn.state.onload(lambda: document.add_next_tick_callback(run))
     _keep_until_joined(document)
     state = State(dispatch=dispatch)
     pn.state.on_session_destroyed(lambda _: state.close())

@@ -1,6 +1,7 @@
 """What a job's thread must leave alone."""
 
 import asyncio
+import inspect
 import threading
 from types import SimpleNamespace
 
@@ -49,8 +50,14 @@ def test_only_the_event_loop_touches_a_sessions_document(monkeypatch):
 
         def add_next_tick_callback(self, callback):
             threads.add(threading.current_thread())
-            if not asyncio.iscoroutinefunction(callback):
-                loop.call_soon_threadsafe(callback)
+            if not inspect.iscoroutinefunction(callback):
+                loop.run_in_executor(None, callback)  # as Bokeh 3.10 does
+            elif not hasattr(callback, "nolock"):
+                asyncio.run_coroutine_threadsafe(callback(), loop)
+
+        def unhold(self):
+            threads.add(threading.current_thread())
+            super().unhold()
 
     async def serve():
         state, shown = session_state(Session()), asyncio.Queue()
