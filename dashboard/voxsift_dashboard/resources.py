@@ -6,7 +6,6 @@ import sys
 import warnings
 from base64 import b64encode
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import holoviews as hv
@@ -15,6 +14,8 @@ import panel as pn
 from panel.io.resources import CDN_DIST, DIST_DIR
 from panel_material_ui.base import BUNDLE_PATH, MaterialComponent
 from panel_material_ui.base import CDN_DIST as MATERIAL_SCRIPT
+
+from voxsift_dashboard.components.files import source
 
 _PANEL_STYLES = ["css/*.css", "bundled/theme/*.css", "bundled/datatabulator/*/dist/css/*.min.css"]
 _MATERIAL_STYLE = MATERIAL_SCRIPT.replace(".js", ".css")
@@ -40,12 +41,8 @@ def extension() -> None:
             _share_material_script()
             pn.extension("tabulator", inline=True)
     else:
-        repairs = "data:text/javascript;base64," + b64encode(_script("repairs").encode()).decode()
+        repairs = "data:text/javascript;base64," + b64encode(source("repairs.js").encode()).decode()
         pn.extension("vtk", "tabulator", js_modules={**pn.config.js_modules, "voxsift": repairs})
-
-
-def _script(name: str) -> str:
-    return (Path(__file__).parent / "components" / f"{name}.js").read_text("utf-8")
 
 
 def _claim_cell(request: dict[str, Any]) -> bool:
@@ -70,18 +67,18 @@ def _publish_files() -> None:
         for path in DIST_DIR.glob(pattern)
     }
     files[_MATERIAL_STYLE] = ["text/css", _material_style()]
-    files[MATERIAL_SCRIPT] = ["text/javascript", _script("repairs") + BUNDLE_PATH.read_text("utf-8")]
+    files[MATERIAL_SCRIPT] = ["text/javascript", source("repairs.js") + BUNDLE_PATH.read_text("utf-8")]
     vtk = next(DIST_DIR.glob("bundled/abstractvtkplot/*/vtk.js")).read_text("utf-8")
-    display(Javascript(f"{_script('notebook')}\ninstall(...{json.dumps([files, _MATERIAL_STYLE, vtk])})"))
+    display(Javascript(f"{source('notebook.js')}\ninstall(...{json.dumps([files, _MATERIAL_STYLE, vtk])})"))
 
 
 def _material_style() -> str:
     """Material UI's style sheet with its icons and the commonly used parts of its font inside."""
 
-    def embed(source: re.Match[str]) -> str:
-        if not _FONTS.match(source[1]):
+    def embed(found: re.Match[str]) -> str:
+        if not _FONTS.match(found[1]):
             return ""
-        font = b64encode(BUNDLE_PATH.with_name(source[1]).read_bytes()).decode()
+        font = b64encode(BUNDLE_PATH.with_name(found[1]).read_bytes()).decode()
         return f"src:url(data:font/woff2;base64,{font})"
 
     sheet = BUNDLE_PATH.with_suffix(".css").read_text("utf-8")

@@ -1,22 +1,17 @@
 """The dashboard's own small widgets. Each puts text on the page as text, never as markup."""
 
-from pathlib import Path
 from typing import Any, ClassVar
 
 import param
 from panel.custom import JSComponent
 
-_FOLDER = Path(__file__).parent
-
-
-def _script(name: str) -> str:
-    return "\n".join((_FOLDER / file).read_text("utf-8") for file in ("elements.js", name))
+from voxsift_dashboard.components.files import source
 
 
 class Piece(JSComponent):
     """Sends what the user does as messages, which `on_msg` receives."""
 
-    _stylesheets: ClassVar = [(_FOLDER / "panels.css").read_text("utf-8")]
+    _stylesheets: ClassVar = [source("panels.css")]
     __abstract = True
 
     def __init__(self, **params: Any) -> None:
@@ -31,7 +26,7 @@ class Cards(Piece):
     splittable = param.Boolean()
     stale = param.Boolean(doc="The cards are about to be replaced, and cannot be used.")
 
-    _esm = _script("cards.js")
+    _esm = source("elements.js", "cards.js")
 
     def confirm(self, ticks: list[int]) -> None:
         """Show these ticks, also if the user's last click changed nothing here."""
@@ -46,14 +41,14 @@ class Items(Piece):
     kind: Any = param.Selector(objects=["list", "chips"])
     empty = param.String(doc="Shown when there are no items.")
 
-    _esm = _script("items.js")
+    _esm = source("elements.js", "items.js")
 
 
 class Text(Piece):
     value = param.String()
     kind: Any = param.Selector(objects=["hint", "line", "heading", "fold", "brand", "code"])
 
-    _esm = _script("text.js")
+    _esm = source("elements.js", "text.js")
 
 
 class Status(Piece):
@@ -64,7 +59,7 @@ class Status(Piece):
     readout = param.String()
     error = param.String()
 
-    _esm = _script("status.js")
+    _esm = source("elements.js", "status.js")
 
 
 class Picker(Piece):
@@ -73,7 +68,7 @@ class Picker(Piece):
     label = param.String()
     multiple = param.Boolean()
 
-    _esm = _script("picker.js")
+    _esm = source("elements.js", "picker.js")
 
     def acknowledge(self, accepted: bool) -> None:
         self._send_msg(accepted)
@@ -85,7 +80,7 @@ class Browser(Piece):
     memento = param.String(doc="Kept for this tab, and sent back as {recall} when the page is loaded again.")
     whole_page = param.Boolean(doc="Whether the page is the dashboard's own, and not a notebook.")
 
-    _esm = _script("browser.js")
+    _esm = source("elements.js", "browser.js")
 
     def download(self, name: str, content: bytes) -> None:
         self._send_msg({"name": name, "content": content})

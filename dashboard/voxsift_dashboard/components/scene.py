@@ -8,8 +8,9 @@ import numpy as np
 import param
 
 from voxsift.scan import Array, Scan
+from voxsift_dashboard.components.files import source
 from voxsift_dashboard.components.packing import Packed, pack_surfaces, pack_volume
-from voxsift_dashboard.components.viewport import Viewport, script
+from voxsift_dashboard.components.viewport import Viewport
 
 if TYPE_CHECKING:
     from pyvista import PolyData
@@ -33,7 +34,7 @@ class SceneCanvas(Viewport):
     outline = param.Dict({})
     marker = param.List([])
 
-    _esm = script("scene_picking.js", "scene_stage.js", "scene_layer.js", "scene.js")
+    _esm = source("viewport.js", "scene_picking.js", "scene_stage.js", "scene_layer.js", "scene.js")
     _rename: ClassVar = {"scan": None, "crosshair": None}
 
     def __init__(self, scan: Scan | None = None, **params: Any) -> None:

@@ -14,8 +14,9 @@ import numpy as np
 import param
 
 from voxsift.scan import Array, Scan
+from voxsift_dashboard.components.files import source
 from voxsift_dashboard.components.planes import Plane, Tile, Voxel
-from voxsift_dashboard.components.viewport import Viewport, script
+from voxsift_dashboard.components.viewport import Viewport
 
 _scan_keys: WeakKeyDictionary[Scan, str] = WeakKeyDictionary()
 
@@ -35,7 +36,7 @@ class SliceCanvas(Viewport):
         doc="Views of one scan with the same group, if it is not empty, zoom and pan together."
     )
 
-    _esm = script("slice_link.js", "slices.js")
+    _esm = source("viewport.js", "slice_link.js", "slices.js")
     _rename: ClassVar = dict.fromkeys(["plane", "render", "crosshair", "pointer", "region", "window"])
 
     def __init__(
